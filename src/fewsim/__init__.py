@@ -1,0 +1,1 @@
+"""Learn structure-to-property models from as few simulations as possible."""

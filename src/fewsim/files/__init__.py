@@ -1,0 +1,1 @@
+"""Readers, writers, downloads and the cache."""

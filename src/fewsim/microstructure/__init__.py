@@ -1,0 +1,1 @@
+"""Microstructures: generators, features and property solvers."""

@@ -1,0 +1,1 @@
+"""Surrogate models: Gaussian processes and networks with a Bayesian last layer."""

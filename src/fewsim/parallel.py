@@ -1,0 +1,49 @@
+"""One way to spread independent jobs over the cores."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
+
+import joblib
+from threadpoolctl import ThreadpoolController
+
+from fewsim.arrays import Array
+from fewsim.progress import progress
+
+WORKER_START_SECONDS = 1.5
+"""Work that is expected to end sooner than this is not worth starting processes for."""
+
+Output = TypeVar("Output")
+
+
+def parallel_map(
+    function: Callable[..., Output], items: Sequence[object] | Array, description: str
+) -> Iterator[Output]:
+    """Yield `function(item)` in order, on all cores once the first calls prove slow enough.
+
+    Every call sees one BLAS thread, so a result does not depend on where it was computed.
+    """
+    libraries = ThreadpoolController()
+    cores = joblib.cpu_count()
+    with progress(description, len(items)) as advance:
+        done, previous_seconds = 0, 0.0
+        while done < len(items):
+            started = time.perf_counter()
+            with libraries.limit(limits=1):
+                output = function(items[done])
+            seconds = time.perf_counter() - started
+            done += 1
+            advance(1)
+            yield output
+            # The faster of two calls, because the first may have compiled something.
+            expected = min(seconds, previous_seconds) * (len(items) - done)
+            previous_seconds = seconds
+            if cores > 1 and expected > WORKER_START_SECONDS:
+                break
+        else:
+            return
+        with joblib.parallel_config("loky", inner_max_num_threads=1):
+            workers = joblib.Parallel(cores, return_as="generator", max_nbytes=None)
+        for output in workers(joblib.delayed(function)(items[i]) for i in range(done, len(items))):
+            advance(1)
+            yield output

@@ -1,0 +1,1 @@
+"""Two-dimensional photonic crystals: cells, TM bands and invariant features."""
