@@ -1,0 +1,1 @@
+"""Neural surrogates: a backbone under an analytic Bayesian last layer."""

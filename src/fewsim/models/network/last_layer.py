@@ -1,0 +1,154 @@
+"""Linear layers with Gaussian weights, whose loss and variance need no sampling.
+
+With φ = (features, 1) and weights w ~ N(μ, L·Lᵀ), the output is N(μ·φ, |φ·L|²).
+"""
+
+from abc import ABC, abstractmethod
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+NOISE_FLOOR = 1e-6
+"""The least noise variance, as a share of the targets' variance."""
+
+
+def with_bias(features: Tensor) -> Tensor:
+    """φ (..., width + 1) of features (..., width)."""
+    return functional.pad(features, (0, 1), value=1.0)
+
+
+class LastLayer(nn.Module, ABC):
+    """One Gaussian output of features (..., width).
+
+    Attributes:
+        location: μ (width + 1,), the bias last.
+        noise: The variance of a label about the output, set by `settle`.
+    """
+
+    noise: Tensor
+
+    def __init__(self, location: Tensor) -> None:
+        super().__init__()
+        self.location = nn.Parameter(location)
+        self.register_buffer("noise", torch.ones((), dtype=torch.float64))
+
+    def forward(self, features: Tensor) -> Tensor:
+        """The mean (...,)."""
+        location = self.location.to(features.dtype)
+        return features @ location[:-1] + location[-1]
+
+    def variance(self, features: Tensor) -> Tensor:
+        """The variance (...,), without noise."""
+        return self.factor(features).square().sum(-1)
+
+    @abstractmethod
+    def factor(self, features: Tensor) -> Tensor:
+        """φ·L (..., width + 1): the covariance of two rows is the dot product of theirs."""
+
+    @abstractmethod
+    def loss(self, features: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
+        """The training loss of a batch whose rows have `weights` (batch,) that sum to 1."""
+
+    @abstractmethod
+    def settle(self, features: Tensor, targets: Tensor) -> None:
+        """Set what training leaves open, from all labelled rows in double precision."""
+
+
+class VariationalLastLayer(LastLayer):
+    """Learns μ and L with the backbone, under a standard normal prior.
+
+    The loss is E[(y - w·φ)²] + KL = (y - μ·φ)² + |φ·L|² + KL, with diag(L) = softplus(ρ).
+
+    Args:
+        width: The number of features.
+        kl_reduction: "sum" is the KL divergence; "mean" divides the weights' part by `width`.
+    """
+
+    def __init__(self, width: int, kl_reduction: str = "mean") -> None:
+        super().__init__(0.1 * torch.randn(width + 1))
+        self.rho = nn.Parameter(0.1 * torch.randn(width + 1) - 3)
+        self.kl_divisor = {"sum": 1, "mean": width}[kl_reduction]
+
+    @abstractmethod
+    def marginal_variances(self) -> Tensor:
+        """diag(L·Lᵀ) (width + 1,)."""
+
+    def kl(self) -> Tensor:
+        """KL(N(μ, L·Lᵀ) ‖ N(0, I)), reduced."""
+        terms = (self.marginal_variances() + self.location.square() - 1) / 2
+        terms = terms - functional.softplus(self.rho).log()
+        return terms[:-1].sum() / self.kl_divisor + terms[-1]
+
+    def expected_squared_error(self, features: Tensor, targets: Tensor) -> Tensor:
+        """E[(y - w·φ)²] (batch,)."""
+        return (targets - self(features)).square() + self.variance(features)
+
+    def loss(self, features: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
+        return (weights * self.expected_squared_error(features, targets)).sum() + self.kl()
+
+    def settle(self, features: Tensor, targets: Tensor) -> None:
+        """The noise is the mean squared training error."""
+        floor = NOISE_FLOOR * (targets.var(correction=0).item() or 1.0)
+        self.noise.copy_((targets - self(features)).square().mean().clamp(min=floor))
+
+
+class MeanFieldLastLayer(VariationalLastLayer):
+    """Independent weights: L is diagonal."""
+
+    def factor(self, features: Tensor) -> Tensor:
+        return with_bias(features) * functional.softplus(self.rho)
+
+    def marginal_variances(self) -> Tensor:
+        return functional.softplus(self.rho).square()
+
+
+class FullCovarianceLastLayer(VariationalLastLayer):
+    """Correlated weights: L is lower triangular, and starts diagonal."""
+
+    def __init__(self, width: int, kl_reduction: str = "mean") -> None:
+        super().__init__(width, kl_reduction)
+        self.lower = nn.Parameter(torch.zeros(width + 1, width + 1))
+
+    def root(self) -> Tensor:
+        """L (width + 1, width + 1)."""
+        return self.lower.tril(-1) + torch.diag(functional.softplus(self.rho))
+
+    def factor(self, features: Tensor) -> Tensor:
+        return with_bias(features) @ self.root().to(features.dtype)
+
+    def marginal_variances(self) -> Tensor:
+        return self.root().square().sum(1)
+
+
+class ExactLastLayer(LastLayer):
+    """Bayesian linear regression on the learned features, for targets of unit variance.
+
+    Training finds μ under the Huber loss. `settle` then sets L·Lᵀ = σ²·(ΦᵀΦ + λ·I)⁻¹, with the
+    noise σ² and the prior variance σ²/λ that give the labels the most evidence.
+    """
+
+    root: Tensor
+
+    def __init__(self, width: int) -> None:
+        super().__init__(torch.zeros(width + 1))
+        self.register_buffer("root", torch.eye(width + 1, dtype=torch.float64))
+
+    def factor(self, features: Tensor) -> Tensor:
+        return with_bias(features) @ self.root.to(features.dtype)
+
+    def loss(self, features: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
+        return (weights * functional.huber_loss(self(features), targets, reduction="none")).sum()
+
+    def settle(self, features: Tensor, targets: Tensor) -> None:
+        design = with_bias(features)
+        n = len(design)
+        spectrum, basis = torch.linalg.eigh(design.T @ design)
+        spectrum = spectrum.clamp(min=0)
+        ridges = design.square().sum(1).mean() * torch.logspace(-3, 2, 51).to(design)
+        precisions = spectrum + ridges[:, None]
+        explained = ((targets @ design @ basis).square() / precisions).sum(1)
+        noises = ((targets.square().sum() - explained) / n).clamp(min=NOISE_FLOOR)
+        best = (n * noises.log() + (precisions / ridges[:, None]).log().sum(1)).argmin()
+        self.noise.copy_(noises[best])
+        self.root.copy_(basis * (noises[best] / precisions[best]).sqrt())

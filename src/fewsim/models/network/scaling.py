@@ -1,0 +1,71 @@
+"""Standardising a network's inputs in double precision, before they are rounded to single."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from fewsim.arrays import Array, Floats
+from fewsim.errors import InputError
+
+BLOCK_VALUES = 2**17
+FARTHEST = 1e6
+"""Standardised inputs are clipped here, so that a wild one overflows nothing."""
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """x -> (x - offset) / deviation, and 0 where the pool does not vary.
+
+    Attributes:
+        offset: One per column, or one for all.
+        deviation: Likewise; infinite where the pool does not vary.
+    """
+
+    offset: Floats
+    deviation: Floats
+
+    @classmethod
+    def of(cls, inputs: Array, shared: Array | None = None) -> "Scaling":
+        """The statistics of a pool (n, ...), which is read in blocks.
+
+        Args:
+            inputs: The pool.
+            shared: Indices (k, groups) into a flattened row; each group is pooled into one mean
+                and deviation. By default every column stands alone.
+        """
+        shared = np.arange(inputs[0].size)[None] if shared is None else shared
+        low = inputs.min(0).ravel()[shared].min(0).astype(np.float64)
+        high = inputs.max(0).ravel()[shared].max(0).astype(np.float64)
+        require_finite(low, high)
+        varies = high > low
+        span = np.where(varies, high - low, 1.0)
+        # In units of the span about its low end, squares neither overflow nor lose the variance.
+        total, squares = np.zeros_like(low), np.zeros_like(low)
+        for block in _blocks(inputs):
+            unit = (block[:, shared] - low) / span
+            total += unit.sum((0, 1))
+            squares += np.einsum("nkg,nkg->g", unit, unit)
+        count = len(inputs) * len(shared)
+        mean = total / count
+        deviation = span * np.sqrt(squares / count - mean**2)
+        return cls(low + span * mean, np.where(varies, deviation, np.inf))
+
+    def __call__(self, inputs: Array) -> Array:
+        """The standardised inputs in single precision."""
+        require_finite(inputs)
+        standard = (inputs - self.offset) / self.deviation
+        return standard.clip(-FARTHEST, FARTHEST, out=standard).astype(np.float32, order="C")
+
+
+def require_finite(*arrays: Array) -> None:
+    """Refuse NaN and infinity."""
+    if not all(np.isfinite(array).all() for array in arrays):
+        raise InputError("a network's inputs must be finite, but they hold NaN or infinity")
+
+
+def _blocks(inputs: Array) -> Iterator[Array]:
+    rows = max(1, BLOCK_VALUES // inputs[0].size)
+    for start in range(0, len(inputs), rows):
+        block = inputs[start : start + rows]
+        yield block.reshape(len(block), -1)

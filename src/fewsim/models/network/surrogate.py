@@ -1,0 +1,206 @@
+"""Networks behind the surrogate contract."""
+
+import logging
+import math
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from fewsim.arrays import Array, Floats, Rows, State
+from fewsim.errors import InputError
+from fewsim.learning.contracts import Labels, Surrogate
+from fewsim.learning.posterior import AffineLink, Posterior
+from fewsim.models.network.backbones import MLP, Backbone, Shape
+from fewsim.models.network.last_layer import (
+    ExactLastLayer,
+    FullCovarianceLastLayer,
+    LastLayer,
+    MeanFieldLastLayer,
+)
+from fewsim.models.network.network import Augmentation, Network
+from fewsim.models.network.recipe import Recipe
+from fewsim.models.network.scaling import Scaling
+
+BLOCK_ROWS = 1024
+"""Rows that are standardised and sent to the device at once."""
+VARIATIONAL = {"mean_field": MeanFieldLastLayer, "full_covariance": FullCovarianceLastLayer}
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(kw_only=True, eq=False)
+class NetworkSurrogate(Recipe, Surrogate):
+    """Networks with Bayesian last layers, trained from scratch at every fit as `Recipe` says.
+
+    The covariance is the mean of the members' last-layer covariances, plus the spread of the
+    predictions over the members and their dropout masks.
+
+    Attributes:
+        backbone: The architecture.
+        augmentation: Applied to every row of every batch.
+        last_layer: "exact", "mean_field" or "full_covariance".
+        kl_reduction: "mean" or "sum", for the last two.
+        scale_target: Whether the target is standardised with the labelled rows.
+        members: The number of networks, each with its own start and batches.
+        dropout: The probability of dropping a unit, in training and in prediction.
+        dropout_masks: How many masks each member draws for its predictions.
+        device: "auto", "cpu", "cuda" or "cuda:N".
+        threads: CPU threads; None leaves torch's setting.
+    """
+
+    backbone: Backbone = field(default_factory=MLP)
+    augmentation: Augmentation | None = None
+    last_layer: str = "exact"
+    kl_reduction: str = "mean"
+    scale_target: bool = True
+    members: int = 1
+    dropout: float = 0.0
+    dropout_masks: int = 32
+    device: str = "auto"
+    threads: int | None = 1
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._require_choice("last_layer", "exact", *VARIATIONAL)
+        self._require_choice("kl_reduction", "mean", "sum")
+        self._require_counts("members", "dropout_masks")
+        if self.threads is not None:
+            self._require_counts("threads")
+        self._require_range("dropout", 0, 1, "from 0 and below 1")
+        self._device = resolve_device(self.device)
+        self._networks = nn.ModuleList()
+
+    def fit(self, inputs: Array, labels: Labels, rng: np.random.Generator) -> None:
+        # Lightning takes seconds to import, and a restored model does not need it.
+        from fewsim.models.network.module import NetworkModule
+        from fewsim.models.network.trainer import train
+
+        self._adopt(inputs, labels)
+        self._scaling = self.backbone.scaling(inputs)
+        standard = self._standardised(inputs[labels.rows])
+        targets = torch.tensor(self._link.latent(labels.target)).to(standard)
+        networks = []
+        for weights_seed, batches_seed in rng.integers(2**63, size=(self.members, 2)).tolist():
+            with self._repeatable(weights_seed):
+                module = NetworkModule(self._new_network(), self, standard, targets, batches_seed)
+                train(module)
+            log.debug("Training errors of the latent: %s", module.training_errors)
+            if not math.isfinite(module.training_errors["mse"]):
+                raise InputError("training diverged: lower learning_rate, or set scale_target=true")
+            networks.append(module.network)
+        self._networks = nn.ModuleList(networks)
+
+    def posterior(self, inputs: Array) -> Posterior:
+        if not self._networks:
+            raise InputError("the network must be fitted before it can predict")
+        if inputs.shape[1:] != self._shape:
+            raise InputError(
+                f"the network was fitted on rows of shape {self._shape}, not {inputs.shape[1:]}"
+            )
+        starts = range(0, max(1, len(inputs)), BLOCK_ROWS)
+        with self._repeatable():
+            blocks = [self._predict(inputs[start : start + BLOCK_ROWS]) for start in starts]
+        mean, factor, features = map(np.concatenate, zip(*blocks, strict=True))
+
+        def covariance(rows: Rows, few_rows: Rows) -> Floats:
+            if 4 * len(rows) < len(factor):
+                return factor[rows] @ factor[few_rows].T
+            return (factor @ factor[few_rows].T)[rows]  # cheaper than a copy of most of the factor
+
+        noise = np.mean([network.last_layer.noise.item() for network in self._members()])
+        variance = np.einsum("nk,nk->n", factor, factor)
+        return Posterior(mean, variance, covariance, float(noise), features, self._link)
+
+    def state(self) -> State:
+        weights = self._networks.state_dict()
+        return {
+            "offset": self._scaling.offset.copy(),
+            "deviation": self._scaling.deviation.copy(),
+            **{name: np.array(tensor.cpu().numpy(), order="C") for name, tensor in weights.items()},
+        }
+
+    def restore(self, inputs: Array, labels: Labels, state: State) -> None:
+        self._adopt(inputs, labels)
+        self._scaling = Scaling(np.array(state["offset"]), np.array(state["deviation"]))
+        with self._repeatable():
+            networks = nn.ModuleList(self._new_network() for _ in range(self.members))
+        weights = networks.state_dict()
+        networks.load_state_dict(
+            {name: torch.tensor(state[name]).view(like.shape) for name, like in weights.items()}
+        )
+        self._networks = networks.to(self._device).eval()
+
+    def _adopt(self, inputs: Array, labels: Labels) -> None:
+        if inputs.dtype.kind not in "biuf":
+            raise InputError(f"a network's inputs must be real numbers, not {inputs.dtype}")
+        if not len(labels.rows):
+            raise InputError("a network needs at least one label")
+        self.backbone.check(inputs.shape[1:])
+        if self.augmentation:
+            self.augmentation.check(inputs.shape[1:])
+        self._networks = nn.ModuleList()
+        self._shape: Shape = inputs.shape[1:]
+        self._link = AffineLink.standardising(labels.target) if self.scale_target else AffineLink()
+
+    def _new_network(self) -> Network:
+        layers = self.backbone.build(self._shape)
+        last_layer: LastLayer
+        if self.last_layer == "exact":
+            last_layer = ExactLastLayer(layers.width)
+        else:
+            last_layer = VARIATIONAL[self.last_layer](layers.width, self.kl_reduction)
+        return Network(layers, last_layer, self.augmentation, self.dropout, self.dropout_masks)
+
+    def _members(self) -> list[Network]:
+        return list(self._networks)  # type: ignore[arg-type]
+
+    def _standardised(self, inputs: Array) -> Tensor:
+        return torch.from_numpy(self._scaling(inputs)).to(self._device)
+
+    @torch.no_grad()
+    def _predict(self, inputs: Array) -> list[Floats]:
+        """The mean (n, 1), a factor F (n, rank) of the covariance F·Fᵀ, and the features."""
+        standard = self._standardised(inputs)
+        features, outputs, factors = [], [], []
+        for network in self._members():
+            hidden, output = network(standard)
+            features.append(hidden)
+            outputs.append(output)
+            factors.append(network.last_layer.factor(hidden) / math.sqrt(self.members))
+        predictions = torch.cat(outputs, 1)
+        mean = predictions.mean(1, keepdim=True)
+        spread = (predictions - mean) / math.sqrt(predictions.shape[1])
+        parts = mean, torch.cat([*factors, spread], 1), torch.cat(features, 1)
+        return [part.cpu().numpy() for part in parts]
+
+    @contextmanager
+    def _repeatable(self, seed: int = 0) -> Iterator[None]:
+        """Fix the settings of torch that a result depends on, and put the caller's back."""
+        threads = torch.get_num_threads()
+        with (
+            torch.random.fork_rng(devices=[]),
+            torch.backends.cudnn.flags(enabled=True, deterministic=True),
+        ):
+            torch.default_generator.manual_seed(seed)
+            torch.set_num_threads(self.threads or threads)
+            try:
+                yield
+            finally:
+                torch.set_num_threads(threads)
+
+
+def resolve_device(name: str) -> torch.device:
+    """The device of this name; "auto" is the GPU if there is one."""
+    if not re.fullmatch(r"auto|cpu|cuda(:(0|[1-9]\d?))?", str(name)):
+        raise InputError(f"device must be auto, cpu, cuda or cuda:N, not {name!r}")
+    if name == "cpu" or (name == "auto" and not torch.cuda.is_available()):
+        return torch.device("cpu")
+    device = torch.device("cuda" if name == "auto" else name)
+    if (device.index or 0) >= (found := torch.cuda.device_count()):
+        raise InputError(f"device={name} is not available: torch finds {found} GPUs")
+    return device
