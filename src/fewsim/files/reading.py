@@ -1,0 +1,55 @@
+"""What every reader shares: the limits on size, text decoding and one-line failures."""
+
+import json
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from fewsim.errors import InputError
+
+MAX_ROWS = 5_000_000
+"""Rows of a table, or structures in a pool."""
+MAX_COLUMNS = 100_000
+MAX_TABLE_CELLS = 200_000_000
+MAX_TEXT_BYTES = 2 * 2**30
+"""A text file, or an unpacked workbook or Parquet file."""
+MAX_STRUCTURE_CELLS = 512**3
+MAX_POOL_BYTES = 16 * 2**30
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Turn any failure into a one-line InputError that starts with the file's name."""
+    try:
+        if not path.is_dir() and (not path.is_file() or not path.stat().st_size):
+            raise InputError("the file is empty" if path.exists() else "there is no such file")
+        yield
+    except Exception as error:  # Parsers raise every kind of exception on a damaged file.
+        cause = " ".join(str(error).split()) or type(error).__name__
+        if not isinstance(error, InputError):
+            cause = f"cannot be read; is it damaged, or of another type? ({cause[:200]})"
+        raise InputError(cause if cause.startswith(str(path)) else f"{path}: {cause}") from error
+
+
+def check_limit(amount: int, limit: int, what: str) -> None:
+    if amount > limit:
+        raise InputError(f"{amount:,} {what} are more than the limit of {limit:,}")
+
+
+def check_array_size(shape: Sequence[int], bytes_per_cell: int) -> None:
+    """Refuse an array by its declared shape, before any of it is loaded."""
+    check_limit(math.prod(shape) * bytes_per_cell, MAX_POOL_BYTES, f"bytes of shape {shape}")
+
+
+def read_text(path: Path) -> str:
+    """The text of a UTF-8, UTF-16 or Windows-1252 file, with its line ends as they are."""
+    check_limit(path.stat().st_size, MAX_TEXT_BYTES, "bytes of text")
+    data = path.read_bytes()
+    try:
+        text = data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError:
+        text = data.decode("cp1252")
+    if "\0" in text:
+        raise InputError("this is not a text file, or it is damaged")
+    return text

@@ -1,0 +1,165 @@
+"""Tables of features, labels and results, as people really save them."""
+
+import logging
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from fewsim.arrays import Array, Floats
+from fewsim.errors import InputError, some_of
+from fewsim.files.cells import TEXT, is_ambiguous, to_numbers, uses_decimal_comma
+from fewsim.files.reading import reading
+from fewsim.files.sheets import Sheet, column_key, read_sheet
+from fewsim.files.writers import unguarded
+from fewsim.learning.pool import Pool
+
+_SAVED_INDEX = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_\d+__")
+_COUNTER_NAMES = ("index", "level_0")
+_NUMBER_WITH_UNIT = re.compile(r"\s*[-+−<>~]?\d[\d,]*\.?\d*(\s*%|\s+[^\s\d]\S*)\s*")
+
+log = logging.getLogger(__name__)
+
+
+class Table:
+    """Named columns with a text id for each row.
+
+    Attributes:
+        path: The file that it was read from.
+        ids: The `id` column, in which an id may repeat, or else 0 to n - 1.
+        has_ids: Whether there is an `id` column.
+        columns: The names of the other columns.
+    """
+
+    def __init__(self, path: Path, sheet: Sheet) -> None:
+        self.path = path
+        self._row_numbers = sheet.row_numbers
+        named = [
+            (" ".join(unguarded(name).split()) or f"Unnamed: {position}", cells)
+            for position, (name, cells) in enumerate(zip(sheet.header, sheet.columns, strict=True))
+            if name.strip() or any(_texts(cells))
+        ]
+        counts = Counter(name.casefold() for name, _ in named)
+        if repeated := [name for name, _ in named if counts[name.casefold()] > 1]:
+            raise InputError(f"columns have the same name: {some_of(repeated)}; rename one")
+        self._cells = dict(named)
+        self._id_column = next((name for name in self._cells if name.casefold() == "id"), None)
+        self.has_ids = self._id_column is not None
+        self.columns = [name for name in self._cells if name != self._id_column]
+        if self._id_column is None:
+            self.ids = [str(row) for row in range(len(self))]
+        else:
+            self.ids = self.text(self._id_column)
+        if "" in self.ids:
+            raise InputError(f"row {self._row_numbers[self.ids.index('')]} has no id")
+        values = [self._cells[name] for name in self.columns]
+        self._decimal_comma = uses_decimal_comma(values, sheet.semicolons)
+
+    def __len__(self) -> int:
+        return len(self._row_numbers)
+
+    def find(self, name: str) -> str | None:
+        """The column of this name, whatever its letter case and spaces."""
+        if name in self._cells:
+            return name
+        if name.strip().casefold() == "id":
+            return self._id_column
+        for key in (str.casefold, column_key):
+            found = [column for column in self.columns if key(column) == key(name)]
+            if len(found) == 1:
+                return found[0]
+        return None
+
+    def text(self, name: str) -> list[str]:
+        """A column's cells, trimmed."""
+        return _texts(self._column(name))
+
+    def numbers(self, name: str) -> Floats:
+        """A column's values (n,), with NaN where a cell is empty."""
+        values, words = self._parse(name)
+        if words:
+            cell = self.text(name)[words[0]]
+            cause = "which is not a number; correct it or leave the cell empty"
+            if is_ambiguous(cell):
+                cause = "where the mark may mean decimals or thousands; use plain numbers"
+            raise InputError(f"{self.locate(words[0], name)} holds {cell[:60]!r}, {cause}")
+        return values
+
+    def is_numeric(self, name: str) -> bool:
+        """Whether `numbers` can read the column: every cell is a number or is empty."""
+        return not self._parse(name)[1]
+
+    def locate(self, row: int, name: str) -> str:
+        """The start of a message about one cell."""
+        place = f"row {self._row_numbers[row]} (id {self.ids[row]!r}), column {name!r}"
+        return f"{self.path}: {place}"
+
+    def _parse(self, name: str) -> tuple[Floats, list[int]]:
+        return to_numbers(self._column(name), self._decimal_comma)
+
+    def _column(self, name: str) -> Array:
+        if (found := self.find(name)) is None:
+            present = some_of(list(self._cells), 30)
+            raise InputError(f"{self.path}: there is no column {name!r} among {present}")
+        return self._cells[found]
+
+
+def read_table(path: Path | str, required: Sequence[str] = ()) -> Table:
+    """Read a CSV, TSV, xlsx or Parquet file that has the `required` columns and at least a row."""
+    path = Path(path)
+    with reading(path):
+        if path.is_dir():
+            raise InputError("this is a folder; name a CSV, TSV, xlsx or Parquet file")
+        table = Table(path, read_sheet(path, required))
+        for name in required:
+            table._column(name)
+        if not len(table):
+            raise InputError("there are no rows under the header")
+    return table
+
+
+def table_pool(table: Table, exclude: Iterable[str] = ()) -> Pool:
+    """The numeric columns as features, less those in `exclude` that the table has."""
+    excluded = {table.find(name) for name in exclude}
+    columns = {name: _feature(table, name) for name in table.columns if name not in excluded}
+    features = {name: values for name, values in columns.items() if values is not None}
+    if left_out := [name for name in columns if name not in features]:
+        log.info("%s: left out as text, empty or an index: %s", table.path, some_of(left_out, 30))
+    try:
+        if not features:
+            raise InputError(f"no column of numeric features among {some_of(table.columns, 30)}")
+        return Pool(table.ids, np.column_stack(list(features.values())), list(features))
+    except InputError as error:
+        raise InputError(f"{table.path}: {error}") from None
+
+
+def _feature(table: Table, name: str) -> Floats | None:
+    """A column's finite values, or None if it is not meant as a feature."""
+    if _SAVED_INDEX.fullmatch(name):
+        return None
+    values, words = table._parse(name)
+    numbers = np.count_nonzero(~np.isnan(values))
+    if words:
+        texts = table.text(name)
+        nearly = sum(
+            bool(is_ambiguous(texts[row]) or _NUMBER_WITH_UNIT.fullmatch(texts[row]))
+            for row in words
+        )
+        if numbers + nearly >= len(words) - nearly:
+            table.numbers(name)
+        return None
+    if not numbers or (name in _COUNTER_NAMES and np.array_equal(values, np.arange(len(table)))):
+        return None
+    if not (finite := np.isfinite(values)).all():
+        row = int(finite.argmin())
+        cause = "is empty" if np.isnan(values[row]) else "is infinite"
+        raise InputError(f"{table.locate(row, name)} {cause}; every feature needs a finite value")
+    return values
+
+
+def _texts(cells: Array) -> list[str]:
+    if cells.dtype == TEXT:
+        return [unguarded(cell) for cell in cells.tolist()]
+    return [repr(value).removesuffix(".0") if value == value else "" for value in cells.tolist()]
