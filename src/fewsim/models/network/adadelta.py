@@ -43,7 +43,7 @@ class Adadelta(torch.optim.Optimizer):
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
         groups = [
-            (tensor.detach(), tensor.grad, *state.values())
+            (tensor.detach(), tensor.grad, state["squared_gradient"], state["squared_step"])
             for tensor, state in self.state.items()
             if tensor.grad is not None
         ]

@@ -10,7 +10,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 NOISE_FLOOR = 1e-6
-"""The least noise variance, as a share of the targets' variance."""
+"""A variational layer's least noise variance, as a share of the targets' variance."""
+RIDGE = 1e-3
+"""The exact layer's noise over its prior variance of a typical labelled row."""
+MISFIT = 0.4
+"""The exact layer's noise at one label, as a share of the targets' variance."""
 
 
 def with_bias(features: Tensor) -> Tensor:
@@ -89,8 +93,8 @@ class VariationalLastLayer(LastLayer):
 
     def settle(self, features: Tensor, targets: Tensor) -> None:
         """The noise is the mean squared training error."""
-        floor = NOISE_FLOOR * (targets.var(correction=0).item() or 1.0)
-        self.noise.copy_((targets - self(features)).square().mean().clamp(min=floor))
+        error = functional.mse_loss(self(features), targets)
+        self.noise.copy_(error.clamp(min=NOISE_FLOOR * _spread(targets)))
 
 
 class MeanFieldLastLayer(VariationalLastLayer):
@@ -122,10 +126,13 @@ class FullCovarianceLastLayer(VariationalLastLayer):
 
 
 class ExactLastLayer(LastLayer):
-    """Bayesian linear regression on the learned features, for targets of unit variance.
+    """Bayesian linear regression on the learned features.
 
-    Training finds μ under the Huber loss. `settle` then sets L·Lᵀ = σ²·(ΦᵀΦ + λ·I)⁻¹, with the
-    noise σ² and the prior variance σ²/λ that give the labels the most evidence.
+    Training finds μ under the Huber loss. `settle` then sets L·Lᵀ = σ²·(ΦᵀΦ + λ·I)⁻¹, with
+    λ = RIDGE·mean |φ|² and σ² = training MSE + MISFIT·var(y)/√n.
+
+    The evidence cannot choose σ²: the features were fitted to the same labels, so it finds no
+    noise and gives intervals that are up to 50 times too narrow.
     """
 
     root: Tensor
@@ -142,13 +149,13 @@ class ExactLastLayer(LastLayer):
 
     def settle(self, features: Tensor, targets: Tensor) -> None:
         design = with_bias(features)
-        n = len(design)
         spectrum, basis = torch.linalg.eigh(design.T @ design)
-        spectrum = spectrum.clamp(min=0)
-        ridges = design.square().sum(1).mean() * torch.logspace(-3, 2, 51).to(design)
-        precisions = spectrum + ridges[:, None]
-        explained = ((targets @ design @ basis).square() / precisions).sum(1)
-        noises = ((targets.square().sum() - explained) / n).clamp(min=NOISE_FLOOR)
-        best = (n * noises.log() + (precisions / ridges[:, None]).log().sum(1)).argmin()
-        self.noise.copy_(noises[best])
-        self.root.copy_(basis * (noises[best] / precisions[best]).sqrt())
+        ridge = RIDGE * design.square().sum(1).mean()
+        misfit = MISFIT * _spread(targets) / len(targets) ** 0.5
+        self.noise.copy_(functional.mse_loss(self(features), targets) + misfit)
+        self.root.copy_(basis * (self.noise / (spectrum + ridge)).sqrt())
+
+
+def _spread(targets: Tensor) -> float:
+    """The variance of the targets, or 1 if they are all equal."""
+    return targets.var(correction=0).item() or 1.0

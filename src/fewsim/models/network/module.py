@@ -43,7 +43,7 @@ class NetworkModule(LightningModule):
         # `update` reads these three, and they are refilled in place: a graph holds their addresses.
         self.rows, self.rate = self.all_rows[0].clone(), self.all_rates[0].clone()
         self.uniform = inputs.new_zeros(len(self.rows), network.draws)
-        self.bfloat16 = on_gpu and recipe.bfloat16 and torch.cuda.is_bf16_supported(False)
+        self.use_bfloat16 = on_gpu and recipe.bfloat16 and torch.cuda.is_bf16_supported(False)
         self.loss = compiled(Network.loss) if on_gpu and recipe.compile else Network.loss
         self.replay: Callable[[], None] | None = None
 
@@ -72,7 +72,7 @@ class NetworkModule(LightningModule):
         """One gradient step. It has fixed shapes, draws nothing and never waits for the device."""
         self.optimiser.zero_grad()
         batch = self.inputs[self.rows], self.targets[self.rows], self.rows != PADDING
-        self.loss(self.network, *batch, self.uniform, self.bfloat16).backward()
+        self.loss(self.network, *batch, self.uniform, self.use_bfloat16).backward()
         self.optimiser.step()
 
     def on_train_end(self) -> None:
