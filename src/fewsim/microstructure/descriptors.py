@@ -1,6 +1,5 @@
 """The 21 graph descriptors of a donor-acceptor morphology, as GraSPI defines them."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import ClassVar
@@ -8,8 +7,8 @@ from typing import ClassVar
 import numpy as np
 
 from fewsim.arrays import Array, Floats
-from fewsim.errors import InputError
 from fewsim.learning.contracts import StructureFeaturiser
+from fewsim.microstructure import options
 from fewsim.microstructure.phases import phase_indices
 
 NAMES = (
@@ -58,11 +57,8 @@ class Descriptors(StructureFeaturiser):
     periodic: bool = False
 
     def __post_init__(self) -> None:
-        if not (isinstance(self.pixel_size, int | float) and 0 < self.pixel_size < math.inf):
-            raise InputError(f"pixel_size must be a positive length in nm, not {self.pixel_size!r}")
-        if self.periodic not in (True, False):
-            raise InputError(f"periodic must be true or false, not {self.periodic!r}")
-        self.pixel_size = float(self.pixel_size)
+        self.pixel_size = options.number_between("pixel_size", self.pixel_size, 0)
+        self.periodic = options.flag("periodic", self.periodic)
 
     def convention(self) -> str:
         return (

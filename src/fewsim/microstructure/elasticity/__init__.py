@@ -1,0 +1,1 @@
+"""Effective stiffness of periodic composites by matrix-free finite elements."""
