@@ -27,6 +27,7 @@ class NetworkModule(LightningModule):
 
     Attributes:
         training_errors: `mse` and `mae` on the labelled rows, once trained.
+        advance: Is told the number of updates made since its last call.
     """
 
     def __init__(
@@ -46,14 +47,15 @@ class NetworkModule(LightningModule):
         self.use_bfloat16 = on_gpu and recipe.bfloat16 and torch.cuda.is_bf16_supported(False)
         self.loss = compiled(Network.loss) if on_gpu and recipe.compile else Network.loss
         self.replay: Callable[[], None] | None = None
+        self.advance: Callable[[int], None] = lambda updates: None
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         self.optimiser = self.recipe.new_optimiser(self.network.parameters(), self.rate)
         return self.optimiser
 
-    def train_dataloader(self) -> list[range]:
-        updates = range(len(self.all_rows))
-        return [updates[first:][:UPDATES_PER_BATCH] for first in updates[::UPDATES_PER_BATCH]]
+    def train_dataloader(self) -> range:
+        """Lightning's batches, each named by its first update."""
+        return range(0, len(self.all_rows), UPDATES_PER_BATCH)
 
     def on_train_start(self) -> None:
         # Lightning moves the weights and frees cuBLAS's workspace after a fit, so a graph is
@@ -61,12 +63,14 @@ class NetworkModule(LightningModule):
         if self.inputs.is_cuda:
             self.replay = captured(self.update, self.network, self.optimiser)
 
-    def training_step(self, updates: range) -> None:
+    def training_step(self, first: int) -> None:
+        updates = range(first, min(first + UPDATES_PER_BATCH, len(self.all_rows)))
         for index in updates:
             self.rows.copy_(self.all_rows[index])
             self.rate.copy_(self.all_rates[index])
             self.uniform.uniform_(generator=self.generator)
             (self.replay or self.update)()
+        self.advance(len(updates))
 
     def update(self) -> None:
         """One gradient step. It has fixed shapes, draws nothing and never waits for the device."""

@@ -4,13 +4,11 @@ import logging
 import signal
 import tempfile
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 import torch
 from lightning.pytorch import Trainer
-from lightning.pytorch.callbacks import LambdaCallback
 from lightning.pytorch.plugins.environments import LightningEnvironment
 from lightning.pytorch.utilities.exceptions import SIGTERMException
 from lightning.pytorch.utilities.warnings import PossibleUserWarning
@@ -30,9 +28,9 @@ def train(module: NetworkModule) -> None:
     with (
         _quiet(),
         tempfile.TemporaryDirectory() as empty,  # under SLURM, any checkpoint here would be loaded
-        progress("Training", len(module.all_rows)) as advance,
+        progress("Training", len(module.all_rows)) as module.advance,
     ):
-        trainer = _trainer(device, empty, advance)
+        trainer = _trainer(device, empty)
         try:
             trainer.fit(module)
         except SIGTERMException:
@@ -46,17 +44,13 @@ def train(module: NetworkModule) -> None:
     module.network.to(device)
 
 
-def _trainer(device: torch.device, folder: str, advance: Callable[[int], None]) -> Trainer:
-    def report(_trainer: Any, _module: Any, _output: Any, updates: range, _index: int) -> None:
-        advance(len(updates))
-
+def _trainer(device: torch.device, folder: str) -> Trainer:
     return Trainer(
         accelerator=device.type,
         devices=[device.index] if device.type == "cuda" else 1,
         max_epochs=1,
         plugins=[LightningEnvironment()],  # one process, whatever SLURM's variables say
         default_root_dir=folder,
-        callbacks=[LambdaCallback(on_train_batch_end=report)],
         logger=False,
         enable_checkpointing=False,
         enable_progress_bar=False,
