@@ -1,6 +1,7 @@
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
 
@@ -24,4 +25,50 @@ def reference():
             pytest.skip(f"needs {name}: set FEWSIM_DATA to the folder of reference data")
         return Path(os.environ["FEWSIM_DATA"]) / name
 
+    return path
+
+
+@pytest.fixture
+def fewsim(capsys, monkeypatch, tmp_path):
+    """`fewsim("run", "seed=1")` runs a command in this process, in tmp_path; returns its output.
+
+    A refusal raises SystemExit with the message.
+    """
+    from fewsim.cli.main import main
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HYDRA_FULL_ERROR", "1")
+
+    def command(*arguments):
+        monkeypatch.setattr("sys.argv", ["fewsim", *map(str, arguments)])
+        capsys.readouterr()
+        main()
+        return capsys.readouterr().out
+
+    return command
+
+
+@pytest.fixture(scope="session")
+def compose():
+    """`compose("model=gp")` is the resolved config of `fewsim run` with these overrides."""
+    import hydra
+
+    from fewsim.cli.config import plain
+    from fewsim.cli.help import CONF
+
+    def config(*overrides):
+        with hydra.initialize_config_dir(str(CONF), version_base="1.3"):
+            return plain(hydra.compose("run", list(overrides)))
+
+    return config
+
+
+@pytest.fixture
+def table(tmp_path):
+    """A CSV file of 80 rows: id, three features and a smooth target y."""
+    x = np.random.default_rng(0).uniform(-1, 1, (80, 3))
+    y = 10 + np.sin(3 * x[:, 0]) + x[:, 1] ** 2
+    lines = [f"s{i},{','.join(map(str, row))}" for i, row in enumerate(np.c_[x, y].tolist())]
+    path = tmp_path / "table.csv"
+    path.write_text("\n".join(["id,a,b,c,y", *lines, ""]))
     return path

@@ -5,7 +5,8 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import ClassVar
+from pathlib import Path
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -141,18 +142,53 @@ class Labels:
     Attributes:
         rows: Their positions (m,) in the pool.
         target: The target's values (m,), all finite.
+        others: Whatever else the oracle returned, (m,) by name, NaN where it is missing.
     """
 
     rows: Rows
     target: Floats
+    others: Mapping[str, Floats] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def starts_with(self, other: "Labels") -> bool:
+        """Whether these labels are `other`'s, with any new ones after them."""
+        same_rows = np.array_equal(self.rows[: len(other)], other.rows)
+        return same_rows and np.array_equal(self.target[: len(other)], other.target)
+
+    def same_as(self, other: "Labels") -> bool:
+        """Whether both hold the same labels in the same order."""
+        if len(self) != len(other) or self.others.keys() != other.others.keys():
+            return False
+        return self.starts_with(other) and all(
+            np.array_equal(values, other.others[name], equal_nan=True)
+            for name, values in self.others.items()
+        )
 
 
-class Surrogate(ABC):
+class Blind:
+    """Sees no hidden label, unless it asks to: only baselines and paper presets may."""
+
+    @property
+    def wants_hidden_labels(self) -> bool:
+        """Whether a benchmark must call `reveal` before the first round."""
+        return False
+
+    def reveal(self, target: Floats) -> None:
+        """Receive the target (n,) of the whole pool, NaN where its simulation failed."""
+        raise NotImplementedError
+
+
+class Surrogate(Blind, ABC):
     """A model of the target with a Gaussian latent posterior.
 
     A fit is a function of its arguments and of the state before it, so that a run that is
     restored from a stored state goes on exactly as it would have.
     """
+
+    def check(self, inputs: Array) -> None:
+        """Raise InputError, before any label is paid for, if these inputs cannot be used."""
 
     @abstractmethod
     def fit(self, inputs: Array, labels: Labels, rng: np.random.Generator) -> None:
@@ -161,6 +197,10 @@ class Surrogate(ABC):
     @abstractmethod
     def posterior(self, inputs: Array) -> Posterior:
         """The posterior over any rows (k, ...). It is valid until the next fit."""
+
+    def choices(self, columns: Sequence[str]) -> Mapping[str, float]:
+        """What the last fit chose among these input columns, as further metrics."""
+        return {}
 
     @abstractmethod
     def state(self) -> State:
@@ -190,7 +230,7 @@ class Query:
     rng: np.random.Generator
 
 
-class Sampler(ABC):
+class Sampler(Blind, ABC):
     """Chooses what to simulate next."""
 
     @abstractmethod
@@ -200,6 +240,10 @@ class Sampler(ABC):
 
 class Logger(ABC):
     """A live view of a run. A resumed run logs its earlier rounds again first."""
+
+    @abstractmethod
+    def open(self, folder: Path, config: Mapping[str, Any]) -> None:
+        """Begin the view of the run in this folder, which has this resolved config."""
 
     @abstractmethod
     def log(self, metrics: Mapping[str, float]) -> None:

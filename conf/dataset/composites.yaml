@@ -1,0 +1,8 @@
+# @package _global_
+# The 500 published two-phase composites of Liu et al. (2024), with C11 in GPa.
+defaults:
+  - override /features: two_point
+
+target: c11
+dataset:
+  published: composites

@@ -1,0 +1,10 @@
+# @package _global_
+# Random-field composites, labelled by the elastic solver.
+defaults:
+  - override /generator: composites
+  - override /features: two_point
+  - override /oracle: elastic
+
+target: c11
+dataset:
+  n: 2000

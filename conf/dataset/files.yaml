@@ -1,0 +1,2 @@
+# @package _global_
+# Your own data: dataset.structures or dataset.table, with dataset.labels or an oracle.

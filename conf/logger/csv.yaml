@@ -1,0 +1,3 @@
+# @package _global_
+# Only the CSV files that every run writes.
+logger: null

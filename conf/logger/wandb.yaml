@@ -1,0 +1,5 @@
+# Weights & Biases. Offline, nothing leaves the machine until you run `wandb sync`.
+_target_: fewsim.reporting.wandb_logger.WandbLogger
+mode: offline  # or online
+project: fewsim
+entity: null

@@ -1,0 +1,9 @@
+# Write the figures, tables and a page over every run under a folder.
+#
+# Example: fewsim report dir=outputs/opv
+
+defaults:
+  - _hydra
+  - _self_
+
+dir: ???  # a run folder, or a folder of them

@@ -1,0 +1,4 @@
+# Farthest from the labelled rows in the features.
+_target_: fewsim.samplers.greedy.Greedy
+inputs: true
+outputs: false

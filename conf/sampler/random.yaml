@@ -1,0 +1,2 @@
+# The baseline.
+_target_: fewsim.samplers.ranking.Random

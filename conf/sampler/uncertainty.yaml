@@ -1,0 +1,2 @@
+# The largest predictive deviations.
+_target_: fewsim.samplers.ranking.Uncertainty

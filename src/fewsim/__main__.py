@@ -1,0 +1,6 @@
+"""`python -m fewsim`."""
+
+from fewsim.cli.main import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,160 @@
+"""The files of one run."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import numpy as np
+import yaml
+from safetensors.numpy import load, save
+
+from fewsim.arrays import Array, Rows, State
+from fewsim.campaign.ledger import Ledger
+from fewsim.errors import InputError, some_of
+from fewsim.files.archive import load_pool, save_pool
+from fewsim.files.atomic import atomic_path
+from fewsim.files.writers import write_csv
+from fewsim.learning.contracts import Labels
+from fewsim.learning.pool import Pool
+
+LEDGER = "ledger.jsonl"
+CONFIG = "config.yaml"
+INPUTS = "inputs.npz"
+METRICS = "metrics.csv"
+LABELS = "labels.csv"
+TEST_PREDICTIONS = "test_predictions.csv"
+EXAMPLES = "examples.npz"
+EXAMPLES_EACH = 8
+
+
+@dataclass(frozen=True)
+class StoredInputs:
+    """All that a model needs of the pool, so that a copied folder can refit and predict.
+
+    Attributes:
+        inputs: The featurised pool, test rows too.
+        candidates: The rows that may be asked for, in their random order.
+        featuriser_state: What the featuriser learned from the pool.
+    """
+
+    inputs: Pool
+    candidates: Rows
+    featuriser_state: State
+
+
+@dataclass(frozen=True)
+class StoredFit:
+    """A model's state, with the labels that it was fitted on."""
+
+    labels: Labels
+    state: State
+
+
+class RunFolder:
+    """A folder with a ledger, which is created if there is none."""
+
+    def __init__(self, path: Path | str) -> None:
+        self.path = Path(path)
+        ours = (CONFIG, INPUTS, METRICS, LABELS, TEST_PREDICTIONS, EXAMPLES)
+        taken = [name for name in ours if (self.path / name).exists()]
+        if taken and not (self.path / LEDGER).exists():
+            raise InputError(
+                f"{path} is not a run folder, and a run would overwrite its {some_of(taken)}; "
+                "choose another dir"
+            )
+        self.path.mkdir(parents=True, exist_ok=True)
+        self.ledger = Ledger(self.path / LEDGER)
+
+    @staticmethod
+    def is_run(path: Path) -> bool:
+        """Whether a command has stored a config here."""
+        return (path / LEDGER).is_file() and (path / CONFIG).is_file()
+
+    @classmethod
+    def existing(cls, path: Path) -> "RunFolder":
+        """The run at this path; nothing is created."""
+        if cls.is_run(path):
+            return cls(path)
+        inside = sorted(ledger.parent for ledger in path.glob(f"*/{LEDGER}"))
+        hint = f"; name one of its runs: {some_of(inside, 3)}" if inside else ""
+        raise InputError(f"{path} is not a run folder{hint}")
+
+    def read_config(self) -> dict[str, Any]:
+        """The resolved config that the run was started with."""
+        return yaml.safe_load((self.path / CONFIG).read_text(encoding="utf-8"))
+
+    def write_config(self, config: Mapping[str, Any]) -> None:
+        """Store the resolved config."""
+        with atomic_path(self.path / CONFIG) as draft:
+            text = yaml.safe_dump(config, sort_keys=False, allow_unicode=True)
+            draft.write_text(text, encoding="utf-8")
+
+    def read_inputs(self) -> StoredInputs:
+        """What `write_inputs` stored."""
+        inputs, extras = load_pool(self.path / INPUTS)
+        return StoredInputs(inputs, extras["candidates"], _unprefixed("featuriser/", extras))
+
+    def write_inputs(self, stored: StoredInputs) -> None:
+        """Store the featurised pool."""
+        state = _prefixed("featuriser/", stored.featuriser_state)
+        save_pool(self.path / INPUTS, stored.inputs, {"candidates": stored.candidates, **state})
+
+    def read_fit(self, target: str, slot: str) -> StoredFit | None:
+        """The fit in this slot, if there is one."""
+        try:
+            arrays = load(self._fit_path(target, slot).read_bytes())
+        except FileNotFoundError:
+            return None
+        labels = Labels(arrays["rows"], arrays["target"], _unprefixed("others/", arrays))
+        return StoredFit(labels, _unprefixed("model/", arrays))
+
+    def write_fit(self, target: str, slot: str, fit: StoredFit) -> None:
+        """Store a fit as safetensors."""
+        arrays = {"rows": fit.labels.rows, "target": fit.labels.target}
+        arrays |= _prefixed("others/", fit.labels.others) | _prefixed("model/", fit.state)
+        with atomic_path(self._fit_path(target, slot)) as draft:
+            draft.write_bytes(save({k: np.asarray(v, order="C") for k, v in arrays.items()}))
+
+    def write_examples(self, pool: Pool, target: str) -> None:
+        """Keep pictures for reports: the first chosen structures, the lowest and the highest.
+
+        Of a 3D structure, the middle slice across its last axis is kept.
+        """
+        if pool.values.ndim < 3:
+            return
+        labelled = self.ledger.labelled(target)
+        chosen = [id_ for id_ in labelled if id_ in self.ledger.forecasts]
+        ranked = sorted(labelled, key=lambda id_: self.ledger.values[id_][target])
+        ids = [*chosen[:EXAMPLES_EACH], *ranked[:EXAMPLES_EACH], *ranked[-EXAMPLES_EACH:]]
+        shown = pool.take(pool.rows(dict.fromkeys(ids)))
+        if shown.values.ndim == 4:
+            shown = Pool(shown.ids, shown.values[..., shown.values.shape[-1] // 2])
+        save_pool(self.path / EXAMPLES, shown)
+
+    def write_views(self) -> None:
+        """Bring `metrics.csv` and `labels.csv` up to date with the ledger."""
+        ledger = self.ledger
+        self._write_records(METRICS, ["n_labels"], list(ledger.metrics.values()))
+        labels = [
+            {"id": id_, "round": round_, **ledger.values[id_]}
+            for id_, round_ in ledger.round_of.items()
+            if id_ in ledger.values
+        ]
+        self._write_records(LABELS, ["id", "round"], labels)
+
+    def _write_records(self, name: str, first: list[str], records: list[dict[str, Any]]) -> None:
+        columns = list(dict.fromkeys([*first, *(key for record in records for key in record)]))
+        write_csv(self.path / name, columns, (list(map(row.get, columns)) for row in records))
+
+    def _fit_path(self, target: str, slot: str) -> Path:
+        return self.path / "models" / f"{slot}-{quote(target, safe='')}.safetensors"
+
+
+def _prefixed(prefix: str, state: Mapping[str, Array]) -> State:
+    return {prefix + name: array for name, array in state.items()}
+
+
+def _unprefixed(prefix: str, arrays: State) -> State:
+    return {name.removeprefix(prefix): a for name, a in arrays.items() if name.startswith(prefix)}

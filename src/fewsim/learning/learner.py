@@ -1,0 +1,175 @@
+"""Ask, tell and predict: the one learner under benchmarks, live runs and campaigns."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from fewsim.arrays import Floats, Rows
+from fewsim.campaign.folder import RunFolder
+from fewsim.campaign.ledger import Forecast
+from fewsim.errors import InputError
+from fewsim.learning.calibration import LEVEL, Calibration
+from fewsim.learning.contracts import Labels, Query, Result, Sampler, Surrogate
+from fewsim.learning.fits import Fits
+from fewsim.learning.pool import Pool
+from fewsim.learning.posterior import Posterior
+
+PREDICTION_ROWS = 10_000
+"""New rows are predicted this many at a time, which bounds the memory."""
+_SAMPLER_STREAM = 1
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """Calibrated predictions (k,) of the label, in the target's units; the interval is 90%."""
+
+    mean: Floats
+    std: Floats
+    lower: Floats
+    upper: Floats
+
+
+class Learner:
+    """Chooses which rows of a pool to label, and learns the target from the answers.
+
+    All its state lives in the folder: a new learner on the same folder goes on where the last
+    one stopped, and makes the picks that it would have made.
+
+    Args:
+        inputs: The featurised pool.
+        model: An unfitted model; the learner fits copies of it.
+        sampler: Chooses every batch once there is a label. Until then batches are random.
+        folder: The run folder; it is created if need be.
+        target: The name of the value to learn.
+        seed: The source of all randomness.
+        candidates: The rows that may be asked for, in random order; by default all of them.
+    """
+
+    def __init__(
+        self,
+        inputs: Pool,
+        model: Surrogate,
+        sampler: Sampler,
+        folder: RunFolder | Path | str,
+        target: str,
+        seed: int = 0,
+        candidates: Rows | None = None,
+    ) -> None:
+        self.inputs, self.sampler, self.target, self.seed = inputs, sampler, target, seed
+        self.folder = folder if isinstance(folder, RunFolder) else RunFolder(folder)
+        self.ledger = self.folder.ledger
+        if candidates is None:
+            candidates = np.random.default_rng(seed).permutation(len(inputs))
+        self.candidates = candidates
+        self.fits = Fits(model, inputs.values, self.folder, target, seed)
+        self._tells_seen = -1
+
+    def ask(self, n: int) -> list[str]:
+        """The next n ids to simulate, or as many as are left. They become pending."""
+        if n < 1:
+            raise InputError(f"ask for at least 1 structure, not {n}")
+        self.ledger.refresh()
+        while len(available := self.available()):
+            rows, forecasts = self._choose(available, min(n, len(available)))
+            ids = [self.inputs.ids[row] for row in rows]
+            if self.ledger.record_ask(ids, forecasts):
+                return ids
+        return []
+
+    def tell(self, results: Sequence[Result]) -> None:
+        """Record these results, all or none."""
+        self.inputs.rows(result.id for result in results)
+        for result in results:
+            if not all(map(math.isfinite, result.values.values())):
+                raise InputError(f"id {result.id!r} has a value that is not finite")
+        self.ledger.record_results(results)
+
+    def available(self) -> Rows:
+        """The candidates that were neither asked for nor told."""
+        taken = np.zeros(len(self.inputs), dtype=bool)
+        taken[self.inputs.rows(self.ledger.round_of)] = True
+        return self.candidates[~taken[self.candidates]]
+
+    def labels(self) -> Labels:
+        """The target's labels so far."""
+        if self._tells_seen != self.ledger.tells:
+            ids = self.ledger.labelled(self.target)
+            records = [self.ledger.values[id_] for id_ in ids]
+            columns = {
+                name: np.array([record.get(name, np.nan) for record in records], dtype=np.float64)
+                for name in sorted({self.target}.union(*records))
+            }
+            self._labels = Labels(self.inputs.rows(ids), columns.pop(self.target), columns)
+            self._tells_seen = self.ledger.tells
+        return self._labels
+
+    def posterior(self) -> Posterior:
+        """The posterior over the whole pool, given the labels so far."""
+        return self.fits.posterior(self._some_labels())
+
+    def predict(self, inputs: Pool | None = None) -> Prediction:
+        """Predictions for featurised rows; by default for the pool."""
+        if inputs is None:
+            return Prediction(*self._calibrated(self.posterior()))
+        ours, theirs = self.inputs.values.shape[1:], inputs.values.shape[1:]
+        if theirs != ours:
+            raise InputError(f"the model takes inputs of shape {ours}, and these have {theirs}")
+        model = self.fits.model(self._some_labels())
+        parts = [
+            self._calibrated(model.posterior(inputs.values[start : start + PREDICTION_ROWS]))
+            for start in range(0, len(inputs), PREDICTION_ROWS)
+        ]
+        return Prediction(*np.concatenate(parts, axis=1))
+
+    def estimated_mae(self) -> float:
+        """The expected absolute error on the rows without a label, in the target's units."""
+        std = forecast_std(self.posterior())
+        unlabelled = np.delete(std, self.labels().rows)
+        return self.calibration().mean_error * float(
+            (unlabelled if len(unlabelled) else std).mean()
+        )
+
+    def calibration(self) -> Calibration:
+        """How the model's error bars have compared with its errors so far."""
+        values, target = self.ledger.values, self.target
+        checked = [
+            (abs(values[id_][target] - forecast.mean), forecast.std)
+            for id_, forecast in self.ledger.forecasts.items()
+            if forecast.target == target and target in values.get(id_, ()) and forecast.std > 0
+        ]
+        return Calibration.of(*np.array(checked).reshape(-1, 2).T)
+
+    def _choose(self, available: Rows, n: int) -> tuple[Rows, list[Forecast]]:
+        labels = self.labels()
+        if not labels:
+            return available[:n], []
+        posterior = self.fits.posterior(labels)
+        self.fits.checkpoint()
+        rng = np.random.default_rng([self.seed, _SAMPLER_STREAM, self.ledger.rounds])
+        pending = self.inputs.rows(self.ledger.pending)
+        rows = np.asarray(self.sampler.select(Query(posterior, labels, pending, available, rng), n))
+        if len(rows) != n or np.isin(available, rows).sum() != n:
+            name = type(self.sampler).__name__
+            raise InputError(f"the sampler {name} must return {n} distinct rows of its candidates")
+        means, stds = posterior.target_mean()[rows], forecast_std(posterior)[rows]
+        pairs = zip(means.tolist(), stds.tolist(), strict=True)
+        return rows, [Forecast(self.target, mean, std) for mean, std in pairs]
+
+    def _calibrated(self, posterior: Posterior) -> list[Floats]:
+        link, mean = posterior.link, posterior.mean
+        variance = self.calibration().width ** 2 * (posterior.variance + posterior.noise)
+        ends = [link.quantile(mean, variance, (1 + side * LEVEL) / 2) for side in (-1, 1)]
+        return [posterior.target_mean(), link.std(mean, variance), *ends]
+
+    def _some_labels(self) -> Labels:
+        if labels := self.labels():
+            return labels
+        raise InputError(f"{self.folder.path} has no label of {self.target!r} yet")
+
+
+def forecast_std(posterior: Posterior) -> Floats:
+    """The model's own deviation (n,) of a label, noise included."""
+    return posterior.link.std(posterior.mean, posterior.variance + posterior.noise)

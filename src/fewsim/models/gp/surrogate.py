@@ -1,0 +1,184 @@
+"""The exact Matérn GP as a surrogate."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from fewsim.arrays import Array, Floats, Rows, State
+from fewsim.errors import InputError
+from fewsim.learning.contracts import Labels, Surrogate
+from fewsim.learning.posterior import AffineLink, Posterior
+from fewsim.models.gp.prior import Kernel, Prior
+from fewsim.models.gp.solves import Factorisation, Projection
+
+THREADED_ENTRIES = 5_000_000
+"""Below this many labels × rows, a second thread costs more than it gains."""
+
+
+@dataclass
+class GaussianProcess(Surrogate):
+    """An exact GP on a feature table.
+
+    The hyperparameters and scalings are refitted, warm-started, as the labels grow. In between,
+    new labels extend the Cholesky factor and the pool's posterior exactly.
+
+    Attributes:
+        smoothness: The Matérn ν: 0.5, 1.5 or 2.5.
+        per_feature: A length scale for each feature, in place of one for all.
+        trend: Add a linear and a constant term, and learn the Matérn term's variance.
+        hyperpriors: Log-normal priors on the hyperparameters, in place of maximum likelihood.
+        noise: The noise variance of the standardised target, or None to learn it.
+        standardise_inputs: Scale each feature by its own deviation over the pool. Otherwise all
+            share one factor, which keeps the proportions of principal components.
+        standardise_on_hidden_labels: Standardise the target over the whole pool, as Liu et al.
+            (2024) do. No real campaign has those labels.
+        refit_growth: Refit once the labels have grown by this fraction; 0 refits every time.
+    """
+
+    smoothness: float = 1.5
+    per_feature: bool = True
+    trend: bool = True
+    hyperpriors: bool = True
+    noise: float | None = None
+    standardise_inputs: bool = True
+    standardise_on_hidden_labels: bool = False
+    refit_growth: float = 0.1
+
+    def __post_init__(self) -> None:
+        if self.smoothness not in (0.5, 1.5, 2.5):
+            raise InputError(f"model.smoothness must be 0.5, 1.5 or 2.5, not {self.smoothness!r}")
+        if self.noise is not None and not self.noise > 0:
+            raise InputError(f"model.noise must be positive or null, not {self.noise!r}")
+        if not 0 <= self.refit_growth <= 1:
+            raise InputError(f"model.refit_growth must be from 0 to 1, not {self.refit_growth!r}")
+        self._labels: Labels | None = None
+        self._hidden_link: AffineLink | None = None
+        self._pool: Array
+        self._factorisation: Factorisation
+        self._pool_projection: Projection | None
+
+    @property
+    def wants_hidden_labels(self) -> bool:
+        return self.standardise_on_hidden_labels
+
+    def reveal(self, target: Floats) -> None:
+        self._hidden_link = AffineLink.standardising(target[np.isfinite(target)])
+
+    def check(self, inputs: Array) -> None:
+        if inputs.ndim != 2:
+            raise InputError("a GP needs a table of features, not structures; choose features=…")
+
+    def fit(self, inputs: Array, labels: Labels, rng: np.random.Generator) -> None:
+        self.check(inputs)
+        with _arithmetic(len(labels) * len(inputs)):
+            if self._labels is None:
+                self._prior = self._new_prior(inputs.shape[1])
+            elif (
+                inputs is self._pool
+                and labels.starts_with(self._labels)
+                and len(labels) < self._next_refit()
+            ):
+                self._extend(labels, len(labels))
+                return
+            self._centre, self._spread = self._input_scaling(inputs)
+            self._link = self._hidden_link or AffineLink.standardising(labels.target)
+            latent = torch.from_numpy(self._link.latent(labels.target))
+            self._prior.fit(self._scaled(inputs[labels.rows]), latent)
+            self._factorise(inputs, labels, [len(labels)])
+
+    def posterior(self, inputs: Array) -> Posterior:
+        labelled = len(self._factorisation.inputs)
+        with _arithmetic(labelled * len(inputs)):
+            if inputs is not self._pool:
+                projection = Projection(self._factorisation, self._scaled(inputs), labelled)
+            else:
+                projection = self._pool_projection = self._pool_projection or Projection(
+                    self._factorisation, self._scaled(inputs), max(self._next_refit(), labelled)
+                )
+            projection.catch_up()
+
+        def covariance(rows: Rows, few_rows: Rows) -> Floats:
+            with _arithmetic(labelled * len(inputs)):
+                return projection.covariance(_indices(rows), _indices(few_rows)).numpy()
+
+        features = projection.inputs
+        if self.per_feature:
+            features = features / self._prior.kernel.matern.lengthscale.detach()
+        return Posterior(
+            mean=projection.mean.numpy()[:, None].copy(),
+            variance=projection.variance.numpy().clip(min=0),
+            covariance=covariance,
+            noise=self._factorisation.noise,
+            features=features.numpy(),
+            link=self._link,
+        )
+
+    def state(self) -> State:
+        return {
+            "hyperparameters": self._prior.hyperparameters,
+            "centre": self._centre,
+            "spread": self._spread,
+            "link": np.array([self._link.offset, self._link.scale]),
+            "blocks": np.array(self._factorisation.ends),
+        }
+
+    def restore(self, inputs: Array, labels: Labels, state: State) -> None:
+        self._prior = self._new_prior(inputs.shape[1])
+        self._prior.assign(state["hyperparameters"])
+        self._centre, self._spread = state["centre"], state["spread"]
+        self._link = AffineLink(*state["link"].tolist())
+        if self.standardise_on_hidden_labels:
+            self._hidden_link = self._link
+        self._factorise(inputs, labels, state["blocks"].tolist())
+
+    def _new_prior(self, dimensions: int) -> Prior:
+        kernel = Kernel(dimensions, self.smoothness, self.per_feature, self.trend)
+        return Prior(kernel, self.noise, self.hyperpriors)
+
+    def _next_refit(self) -> int:
+        return math.ceil(self._factorisation.ends[0] * (1 + self.refit_growth) - 1e-9)
+
+    def _input_scaling(self, inputs: Array) -> tuple[Floats, Floats]:
+        variance = np.where(np.ptp(inputs, axis=0) > 0, inputs.var(axis=0, dtype=np.float64), 0.0)
+        if not self.standardise_inputs:
+            variance[:] = variance.mean()
+        return inputs.mean(axis=0, dtype=np.float64), np.sqrt(np.where(variance > 0, variance, 1))
+
+    def _scaled(self, inputs: Array) -> Tensor:
+        return torch.from_numpy(np.ascontiguousarray((inputs - self._centre) / self._spread))
+
+    def _factorise(self, inputs: Array, labels: Labels, ends: list[int]) -> None:
+        self._pool = inputs
+        self._pool_projection = None
+        self._factorisation = Factorisation(self._prior.kernel, self._prior.noise, inputs.shape[1])
+        for end in ends:
+            with _arithmetic(end * len(inputs)):
+                self._extend(labels, end)
+
+    def _extend(self, labels: Labels, end: int) -> None:
+        self._labels = labels
+        block = slice(len(self._factorisation.inputs), end)
+        if block.start < end:
+            latent = torch.from_numpy(self._link.latent(labels.target[block]))
+            self._factorisation.extend(self._scaled(self._pool[labels.rows[block]]), latent)
+
+
+def _indices(rows: Rows) -> Tensor:
+    return torch.from_numpy(np.array(rows, dtype=np.int64))
+
+
+@contextmanager
+def _arithmetic(entries: int) -> Iterator[None]:
+    """No gradients, and one thread for a small problem."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(threads if entries > THREADED_ENTRIES else 1)
+    try:
+        with torch.no_grad():
+            yield
+    finally:
+        torch.set_num_threads(threads)

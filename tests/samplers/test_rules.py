@@ -1,0 +1,91 @@
+"""Each sampler against its definition, written out with dense matrices."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.spatial.distance import cdist
+
+from fewsim.errors import InputError
+from fewsim.learning.contracts import Labels, Query
+from fewsim.learning.posterior import AffineLink, Posterior
+from fewsim.samplers.conditioning import MaxDet, VarianceReduction
+from fewsim.samplers.greedy import Greedy
+from fewsim.samplers.ranking import TrueError, Uncertainty
+
+N, NOISE = 40, 0.01
+seeds, batches, pendings = st.integers(0, 10**6), st.integers(1, 12), st.integers(0, 3)
+
+
+def make_query(seed, n_pending):
+    rng = np.random.default_rng(seed)
+    features, scales = rng.normal(size=(N, 3)), rng.uniform(0.5, 2, N)
+    dense = np.outer(scales, scales) * np.exp(-cdist(features, features))
+    posterior = Posterior(
+        rng.normal(size=(N, 1)),
+        np.diag(dense).copy(),
+        lambda rows, few: dense[np.ix_(rows, few)],
+        NOISE,
+        features,
+        AffineLink(3, 2),
+    )
+    labelled, pending, candidates = np.split(rng.permutation(N), [5, 5 + n_pending])
+    return Query(posterior, Labels(labelled, rng.normal(3, 2, 5)), pending, candidates, rng), dense
+
+
+def one_by_one(query, n, score):
+    picks = []
+    for _ in range(n):
+        scores = score([*query.pending, *picks])
+        picks.append(max((r for r in query.candidates if r not in picks), key=scores.__getitem__))
+    return picks
+
+
+def given_labels_at(dense, rows):
+    gram = dense[np.ix_(rows, rows)] + NOISE * np.eye(len(rows))
+    return dense - dense[:, rows] @ np.linalg.solve(gram, dense[rows])
+
+
+@pytest.mark.parametrize("inputs, outputs", [(True, False), (False, True), (True, True)])
+@given(seed=seeds, n=batches, n_pending=pendings)
+def test_greedy_takes_the_largest_least_product(inputs, outputs, seed, n, n_pending):
+    query, _ = make_query(seed, n_pending)
+    y = 3 + 2 * query.posterior.mean[:, 0]
+    y[query.labels.rows] = query.labels.target
+    x = query.posterior.features
+    product = cdist(x, x) ** inputs * np.abs(y[:, None] - y) ** outputs
+    expected = one_by_one(query, n, lambda rows: product[:, [*query.labels.rows, *rows]].min(1))
+    assert Greedy(inputs, outputs).select(query, n).tolist() == expected
+
+
+@given(seed=seeds, n=batches, n_pending=pendings)
+def test_maxdet_takes_the_largest_conditional_variance(seed, n, n_pending):
+    query, dense = make_query(seed, n_pending)
+    expected = one_by_one(query, n, lambda rows: np.diag(given_labels_at(dense, rows)))
+    assert MaxDet().select(query, n).tolist() == expected
+
+
+@given(seed=seeds, n=batches, n_pending=pendings)
+def test_variance_reduction_leaves_the_least_variance(seed, n, n_pending):
+    query, dense = make_query(seed, n_pending)
+
+    def less_left(rows):
+        left = [np.diag(given_labels_at(dense, [*rows, x]))[query.candidates] for x in range(N)]
+        return -np.sum(left, axis=1)
+
+    assert VarianceReduction().select(query, n).tolist() == one_by_one(query, n, less_left)
+
+
+@given(seed=seeds, n=batches)
+def test_uncertainty_and_true_error_take_the_top_scores(seed, n):
+    query, dense = make_query(seed, 0)
+    assert Uncertainty().select(query, n).tolist() == one_by_one(query, n, lambda _: np.diag(dense))
+    errors = np.random.default_rng(seed + 1).normal(size=N)
+    sampler = TrueError()
+    sampler.reveal(query.posterior.target_mean() + errors)
+    assert sampler.select(query, n).tolist() == one_by_one(query, n, lambda _: np.abs(errors))
+
+
+def test_true_error_needs_the_hidden_labels():
+    with pytest.raises(InputError, match="needs every label"):
+        TrueError().select(make_query(0, 0)[0], 1)
