@@ -1,0 +1,1 @@
+"""Organic solar cells: blend morphologies and the current that they give."""
