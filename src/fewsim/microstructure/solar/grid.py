@@ -128,7 +128,8 @@ class Grid:
     @cached_property
     def _band(self) -> Floats:
         """Kept between solves: mapping this memory takes longer than factorising in it."""
-        return np.empty((self.bandwidth + 1, self.size), order="F")
+        rows = max(self.bandwidth + 1, 3)  # with two, SciPy's solver rejects a single pixel
+        return np.empty((rows, self.size), order="F")
 
     def _lower_diagonals(self, conductances: list[Floats], sink: Floats) -> dict[int, Floats]:
         centre = sink.copy()

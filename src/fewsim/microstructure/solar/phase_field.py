@@ -97,7 +97,8 @@ class _Clock:
         if self.step < SHORTEST_STEP:
             raise SimulationError(f"the Cahn-Hilliard step vanished at time {self.time:g}")
         remaining = self.stops[0] - self.time
-        return remaining / math.ceil(remaining / self.step)
+        # Whole ratios are common, and rounding, which differs between devices, must not tip them.
+        return remaining / math.ceil(remaining / self.step * (1 - 1e-9))
 
     def advance(self, step: float) -> bool:
         """Move on, and say whether a stop is reached."""
