@@ -17,9 +17,9 @@ dropout: 0.0  # probability of dropping an input or output of the dense layer
 dropout_masks: 32  # masks that a prediction averages
 
 epochs: 300  # passes over the labels; or null, with +model.steps=N updates
-batch_size: 64
+batch_size: 64  # the most cells in an update
 optimiser: adadelta  # adamw or adadelta
 learning_rate: 0.1  # falls along half a cosine, once an epoch
-weight_decay: 0.0
+weight_decay: 0.0  # each update shrinks the weights by this times the rate
 compile: true  # on a GPU, compile the step once for the campaign
 bfloat16: true  # on a GPU, train the backbone in bfloat16

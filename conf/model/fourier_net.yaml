@@ -6,6 +6,7 @@ defaults:
 
 device: ${device}
 steps: 600
+weight_decay: 0.01  # a solver's labels have no noise
 backbone:
   symmetries:
     _target_: fewsim.photonics.invariants.symmetry_permutations

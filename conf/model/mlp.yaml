@@ -16,9 +16,9 @@ dropout: 0.0  # probability of dropping a unit, in training and prediction
 dropout_masks: 32  # masks that a prediction averages
 
 steps: 600  # updates in a fit; or null, with +model.epochs=N passes over the labels
-batch_size: 64
+batch_size: 64  # the most rows in an update
 optimiser: adamw  # adamw or adadelta
 learning_rate: 0.004  # falls to zero along half a cosine
-weight_decay: 0.01
+weight_decay: 0.3  # each update shrinks the weights by this times the rate
 compile: false  # on a GPU, compile the step; this network is too small to repay it
 bfloat16: false  # on a GPU, train the backbone in bfloat16

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from fewsim.errors import InputError
+from fewsim.errors import InputError, whole_number
 from fewsim.models.network.adadelta import Adadelta
 
 DEFAULT_STEPS = 600
@@ -37,7 +37,7 @@ class Recipe:
     batch_size: int = 64
     optimiser: str = "adamw"
     learning_rate: float = 4e-3
-    weight_decay: float = 0.01
+    weight_decay: float = 0.3
     compile: bool = False
     bfloat16: bool = False
 
@@ -47,6 +47,8 @@ class Recipe:
             raise InputError("steps and epochs are both set: make one of them null")
         self._require_counts(*lengths, "batch_size")
         self._require_choice("optimiser", "adamw", "adadelta")
+        self._require_choice("compile", True, False)
+        self._require_choice("bfloat16", True, False)
         self._require_range("learning_rate", math.ulp(0), math.inf, "above 0")
         self._require_range("weight_decay", 0, math.inf, "from 0")
 
@@ -81,12 +83,11 @@ class Recipe:
 
     def _require_counts(self, *names: str) -> None:
         for name in names:
-            if not isinstance(value := getattr(self, name), int) or value < 1:
-                raise InputError(f"{name} must be a positive whole number, not {value!r}")
+            whole_number(name, getattr(self, name), least=1)
 
-    def _require_choice(self, name: str, *choices: str) -> None:
+    def _require_choice(self, name: str, *choices: object) -> None:
         if (value := getattr(self, name)) not in choices:
-            raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+            raise InputError(f"{name} must be one of {', '.join(map(str, choices))}, not {value!r}")
 
     def _require_range(self, name: str, least: float, limit: float, in_words: str) -> None:
         if not (isinstance(value := getattr(self, name), int | float) and least <= value < limit):

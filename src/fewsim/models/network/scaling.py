@@ -27,7 +27,7 @@ class Scaling:
 
     @classmethod
     def of(cls, inputs: Array, shared: Array | None = None) -> "Scaling":
-        """The statistics of a pool (n, ...), which is read in blocks.
+        """The statistics of a finite pool (n, ...), which is read in blocks.
 
         Args:
             inputs: The pool.
@@ -37,7 +37,6 @@ class Scaling:
         shared = np.arange(inputs[0].size)[None] if shared is None else shared
         low = inputs.min(0).ravel()[shared].min(0).astype(np.float64)
         high = inputs.max(0).ravel()[shared].max(0).astype(np.float64)
-        require_finite(low, high)
         varies = high > low
         span = np.where(varies, high - low, 1.0)
         # In units of the span about its low end, squares neither overflow nor lose the variance.
@@ -58,9 +57,9 @@ class Scaling:
         return standard.clip(-FARTHEST, FARTHEST, out=standard).astype(np.float32, order="C")
 
 
-def require_finite(*arrays: Array) -> None:
-    """Refuse NaN and infinity."""
-    if not all(np.isfinite(array).all() for array in arrays):
+def require_finite(inputs: Array) -> None:
+    """Refuse NaN and infinity, without a copy of the inputs."""
+    if not np.isfinite([inputs.min(initial=0), inputs.max(initial=0)]).all():
         raise InputError("a network's inputs must be finite, but they hold NaN or infinity")
 
 

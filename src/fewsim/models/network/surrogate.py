@@ -24,7 +24,7 @@ from fewsim.models.network.last_layer import (
 )
 from fewsim.models.network.network import Augmentation, Network
 from fewsim.models.network.recipe import Recipe
-from fewsim.models.network.scaling import Scaling
+from fewsim.models.network.scaling import Scaling, require_finite
 
 BLOCK_ROWS = 1024
 """Rows that are standardised and sent to the device at once."""
@@ -68,12 +68,21 @@ class NetworkSurrogate(Recipe, Surrogate):
         super().__post_init__()
         self._require_choice("last_layer", "exact", *VARIATIONAL)
         self._require_choice("kl_reduction", "mean", "sum")
+        self._require_choice("scale_target", True, False)
         self._require_counts("members", "dropout_masks")
         if self.threads is not None:
             self._require_counts("threads")
         self._require_range("dropout", 0, 1, "from 0 and below 1")
         self._device = resolve_device(self.device)
         self._networks = nn.ModuleList()
+
+    def check(self, inputs: Array) -> None:
+        self.backbone.check(inputs.shape[1:])
+        if self.augmentation:
+            self.augmentation.check(inputs.shape[1:])
+        if inputs.dtype.kind not in "biuf":
+            raise InputError(f"a network's inputs must be real numbers, not {inputs.dtype}")
+        require_finite(inputs)
 
     def fit(self, inputs: Array, labels: Labels, rng: np.random.Generator) -> None:
         # Lightning takes seconds to import, and a restored model does not need it.
@@ -84,6 +93,8 @@ class NetworkSurrogate(Recipe, Surrogate):
         self._scaling = self.backbone.scaling(inputs)
         standard = self._standardised(inputs[labels.rows])
         targets = torch.tensor(self._link.latent(labels.target)).to(standard)
+        if self.scale_target and not np.ptp(labels.target):
+            targets.zero_()  # Adam would blow up the rounding error of their mean
         networks = []
         for weights_seed, batches_seed in rng.integers(2**63, size=(self.members, 2)).tolist():
             with self._repeatable(weights_seed):
@@ -136,13 +147,9 @@ class NetworkSurrogate(Recipe, Surrogate):
         self._networks = networks.to(self._device).eval()
 
     def _adopt(self, inputs: Array, labels: Labels) -> None:
-        if inputs.dtype.kind not in "biuf":
-            raise InputError(f"a network's inputs must be real numbers, not {inputs.dtype}")
         if not len(labels.rows):
             raise InputError("a network needs at least one label")
-        self.backbone.check(inputs.shape[1:])
-        if self.augmentation:
-            self.augmentation.check(inputs.shape[1:])
+        self.check(inputs)
         self._networks = nn.ModuleList()
         self._shape: Shape = inputs.shape[1:]
         self._link = AffineLink.standardising(labels.target) if self.scale_target else AffineLink()
