@@ -7,3 +7,4 @@ defaults:
   - _self_
 
 dir: ???  # a run folder, or a folder of them
+metric: null  # the error that savings are read from: mae or mse; by default mse for gap, else mae

@@ -1,0 +1,163 @@
+"""The runs under a folder, read for a report. What cannot be read is noted and passed over."""
+
+import json
+import zlib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+from zipfile import BadZipFile
+
+import numpy as np
+from yaml import YAMLError
+
+from fewsim.arrays import Floats
+from fewsim.campaign.folder import CONFIG, EXAMPLES, INPUTS, LEDGER, TEST_PREDICTIONS, RunFolder
+from fewsim.errors import InputError
+from fewsim.files.archive import load_pool
+from fewsim.files.tables import read_table
+from fewsim.learning.pool import Pool
+from fewsim.progress import progress
+
+PROVENANCE = "provenance.json"
+ESTIMATE_RATIO = "estimated_mae / mae"
+"""A curve that is derived from two metrics."""
+UNREADABLE = (
+    *(OSError, EOFError, ValueError, KeyError, TypeError, AttributeError),
+    *(YAMLError, BadZipFile, zlib.error),
+)
+
+Content = TypeVar("Content")
+
+
+@dataclass(eq=False)
+class Run:
+    """What a report needs of one run folder; its larger files are read on demand.
+
+    Attributes:
+        name: The folder, relative to the report's.
+        config: Flattened, with keys such as `choices.model`.
+        metrics: A column (rounds,) for each metric, NaN where a round lacks it.
+        labels: The first target's value by id, in the order asked.
+        chosen: The labelled ids that the sampler chose, in that order.
+        problems: Where to note a damaged file.
+    """
+
+    path: Path
+    name: str
+    config: dict[str, Any]
+    targets: list[str]
+    seed: int
+    metrics: dict[str, Floats]
+    labels: dict[str, float]
+    chosen: list[str]
+    pending: int
+    failed: int
+    problems: list[str]
+
+    @classmethod
+    def read(cls, path: Path, name: str, problems: list[str]) -> "Run":
+        """The run in a folder that has a ledger."""
+        folder = RunFolder(path)
+        ledger = folder.ledger
+        config = flattened(folder.read_config()) if RunFolder.is_run(path) else {}
+        named = (
+            config.get("target")
+            or [
+                *(forecast.target for forecast in ledger.forecasts.values()),
+                *next(iter(ledger.values.values()), ["label"]),
+            ][:1]
+        )
+        targets = [str(target) for target in (named if isinstance(named, list) else [named])]
+        rows = [{"round": round_, **row} for round_, row in sorted(ledger.metrics.items())]
+        metrics = {
+            column: np.array([row.get(column) for row in rows], dtype=np.float64)
+            for column in dict.fromkeys(["n_labels", *(key for row in rows for key in row)])
+        }
+        labels = {id_: ledger.values[id_][targets[0]] for id_ in ledger.labelled(targets[0])}
+        chosen = [id_ for id_ in labels if id_ in ledger.forecasts]
+        seed, counts = int(config.get("seed", 0)), (len(ledger.pending), len(ledger.failures))
+        return cls(path, name, config, targets, seed, metrics, labels, chosen, *counts, problems)
+
+    def curve(self, metric: str, over: str = "n_labels") -> tuple[Floats, Floats] | None:
+        """The positions and values of the rounds that measured this metric, if any did."""
+        if metric == ESTIMATE_RATIO and {"estimated_mae", "mae"} <= self.metrics.keys():
+            errors = self.metrics["mae"]
+            values = self.metrics["estimated_mae"] / np.where(errors > 0, errors, np.nan)
+        elif metric in self.metrics:
+            values = self.metrics[metric]
+        else:
+            return None
+        x = self.metrics[over]
+        measured = np.isfinite(x) & np.isfinite(values)
+        x, last = np.unique(x[measured][::-1], return_index=True)
+        return (x, values[measured][::-1][last]) if len(x) else None
+
+    def predictions(self) -> dict[str, Floats] | None:
+        """`label`, `mean` and `std` of the test rows, once the run has ended."""
+
+        def read(path: Path) -> dict[str, Floats]:
+            table = read_table(path)
+            columns = {name: table.numbers(name) for name in ("label", "mean", "std")}
+            if not np.isfinite(list(columns.values())).all():
+                raise InputError("a value is missing")
+            return columns
+
+        return self._optional(TEST_PREDICTIONS, read)
+
+    def inputs(self) -> Pool | None:
+        """The featurised pool."""
+        return self._optional(INPUTS, lambda path: load_pool(path)[0])
+
+    def examples(self) -> Pool | None:
+        """Pictures (n, rows, columns) of some labelled structures."""
+        return self._optional(EXAMPLES, lambda path: load_pool(path)[0])
+
+    def provenance(self) -> dict[str, Any] | None:
+        """Versions, commit and device, flattened."""
+        return self._optional(PROVENANCE, lambda path: flattened(json.loads(path.read_bytes())))
+
+    def _optional(self, name: str, read: Callable[[Path], Content]) -> Content | None:
+        try:
+            return read(self.path / name) if (self.path / name).exists() else None
+        except UNREADABLE as error:
+            self.problems.append(f"{self.name}: {name} cannot be read ({_first_line(error)})")
+            return None
+
+
+def find_runs(root: Path, problems: list[str]) -> list[Run]:
+    """Every readable run at or under `root`. The others are named in `problems`."""
+    if not root.is_dir():
+        raise InputError(f"{root} is not a folder; give dir=DIR as for `fewsim run`")
+    found = {file.parent for name in (LEDGER, INPUTS) for file in root.rglob(name)}
+    paths = sorted(p for p in found if (p / LEDGER).exists() or (p / CONFIG).exists())
+    runs = []
+    with progress("Runs", len(paths)) as advance:
+        for path in paths:
+            name = root.resolve().name if path == root else path.relative_to(root).as_posix()
+            try:
+                if not (path / LEDGER).exists():
+                    raise InputError(f"it has no {LEDGER}")
+                runs.append(Run.read(path, name, problems))
+            except UNREADABLE as error:
+                problems.append(f"{name} is left out: {_first_line(error)}")
+            advance(1)
+    if not runs:
+        cause = problems[0] if problems else "start one with `fewsim run dir=DIR`"
+        raise InputError(f"no run can be read under {root}; {cause}")
+    return runs
+
+
+def flattened(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """The leaves of nested dictionaries, by their dotted keys."""
+    leaves: dict[str, Any] = {}
+    for key, value in tree.items():
+        if isinstance(value, dict):
+            leaves |= flattened(value, f"{prefix}{key}.")
+        elif value is not None:
+            leaves[f"{prefix}{key}"] = value
+    return leaves
+
+
+def _first_line(error: Exception) -> str:
+    return (str(error).strip() or repr(error)).splitlines()[0]
