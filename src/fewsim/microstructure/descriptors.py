@@ -82,7 +82,7 @@ class Descriptors(StructureFeaturiser):
         n_rows, n_donor = len(phases), np.count_nonzero(donor)
         rows = np.arange(n_rows).reshape(-1, *[1] * (phases.ndim - 1))
 
-        values: dict[str, float] = {}
+        values: dict[str, float | np.number] = {}
         connected = np.zeros_like(donor)
         for name, electrode, phase, row in [
             ("D", "An", donor, ANODE_ROW),

@@ -77,14 +77,14 @@ class _AxisTransform:
         """(length, rest) to (rest, 2·waves): transform the first axis, and make it the last."""
         lines = values.reshape(self._length, -1).T
         if self._dense:
-            return lines @ self._dense[0]
+            return lines.dot(self._dense[0])
         return np.multiply(scipy.fft.rfft(lines), self._phase, order="C").view(values.dtype)
 
     def backward(self, values: Array) -> Array:
         """The inverse of `forward`."""
         lines = values.reshape(-1, 2 * len(self._phase))
         if self._dense:
-            return self._dense[1] @ lines.T
+            return self._dense[1].dot(lines.T)
         waves = np.ascontiguousarray(lines).view(self._phase.dtype) * self._phase.conj()
         return scipy.fft.irfft(waves, self._length).T
 

@@ -60,19 +60,24 @@ class UnitCell:
         """
         strains = np.array([element.unit_strain(self._dimension, self._order, i) for i in indices])
         mean_matrix = sum(matrix * weights.sum() for matrix, weights in self._terms)
-        energy = strains @ mean_matrix @ strains.T
+        voigt = strains @ mean_matrix @ strains.T
+        work, gram = np.empty_like(voigt), np.empty_like(voigt)  # b_i·u_j and u_i·K·u_j
         loads, fields = [], []
         for j, strain in enumerate(strains):
             field = np.zeros(self._mesh.field_shape)
             load = self._forces(field, -strain, np.empty_like(field))
             residual = load.copy()
-            self._relax(field, residual, energy[j, j], tolerance, max_iterations)
+            self._relax(field, residual, voigt[j, j], tolerance, max_iterations)
             loads.append(load)
             fields.append(field)
-            # With the residual's term, the error is of second order in that of the fields.
             for i in range(j + 1):
-                energy[i, j] -= np.vdot(loads[i], field) + np.vdot(fields[i], residual)
-                energy[j, i] = energy[i, j]
+                work[i, j], work[j, i] = np.vdot(loads[i], field), np.vdot(load, fields[i])
+                gram[i, j] = gram[j, i] = work[j, i] - np.vdot(fields[i], residual)
+        energy = voigt - work - work.T + gram
+        if len(strains) > 1:
+            # The least energy over all mixtures of the fields obeys the Voigt bound as a matrix.
+            unbalanced = work - gram
+            energy -= unbalanced @ np.linalg.pinv(gram, 100 * ROUNDING) @ unbalanced.T
         return energy / self._size
 
     def _forces(self, field: Floats, offset: Floats, forces: Floats) -> Floats:
@@ -109,10 +114,10 @@ class UnitCell:
             ratio = norm / previous_norm
             _turn(direction.ravel(), work.ravel(), ratio)
             slack = radau - step
-            if not slack > 0:  # rounding has spoilt the recurrence; the plain bound always holds
+            if slack > 0:
+                radau = slack / (self._least_eigenvalue * slack + ratio)
+            else:  # rounding has spoilt the recurrence; the plain bound always holds
                 radau = 1 / self._least_eigenvalue
-            else:
-                radau = slack / (self._least_eigenvalue * slack + max(ratio, 0))
         raise SimulationError(
             f"the elastic solver did not converge in {max_iterations} iterations: "
             "raise max_iterations, or lower the contrast between the phases"

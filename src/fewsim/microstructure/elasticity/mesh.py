@@ -40,6 +40,9 @@ class Mesh:
         line = np.ravel_multi_index(tuple(position), shape[:-1], mode="wrap")
         self._lines = plane * math.prod(shape[:-1]) + line
         self._shifts = shift[-1]
+        # Displacements are taken relative to the element's first corner, or the rounding of a
+        # stiff grain's translation would swamp the energy of a very soft phase.
+        self._corners = component * (order + 1) ** dimension
 
     def add_forces(
         self, forces: Floats, matrix: Floats, weights: Floats, field: Floats, offset: Floats
@@ -54,10 +57,12 @@ class Mesh:
             offset: A displacement (k,) added within every element: the mean strain's.
         """
         forces, weights, field = (a.reshape(-1, a.shape[-1]) for a in (forces, weights, field))
-        _add_forces(forces, matrix, weights, field, offset, self._lines, self._shifts)
+        _add_forces(
+            forces, matrix, weights, field, offset, self._lines, self._shifts, self._corners
+        )
 
 
-@njit(cache=True, fastmath=True)
+@njit(cache=True)
 def _add_forces(
     forces: Floats,
     matrix: Floats,
@@ -66,6 +71,7 @@ def _add_forces(
     offset: Floats,
     lines: Array,
     shifts: Array,
+    corners: Array,
 ) -> None:
     n_lines, length = weights.shape
     batch = min(n_lines, max(1, ELEMENTS_PER_BATCH // length))
@@ -77,18 +83,18 @@ def _add_forces(
         for unknown in range(len(matrix)):
             constant = offset[unknown]
             for slot in range(count):
-                here, line = first + slot, lines[first + slot, unknown]
+                here = first + slot
+                line, corner = lines[here, unknown], lines[here, corners[unknown]]
                 if shifts[unknown]:
                     for k in range(last):
-                        gathered[unknown, slot, k] = weights[here, k] * (
-                            field[line, k + 1] + constant
-                        )
-                    gathered[unknown, slot, last] = weights[here, last] * (
-                        field[line, 0] + constant
-                    )
+                        relative = field[line, k + 1] - field[corner, k]
+                        gathered[unknown, slot, k] = weights[here, k] * (relative + constant)
+                    relative = field[line, 0] - field[corner, last]
+                    gathered[unknown, slot, last] = weights[here, last] * (relative + constant)
                 else:
                     for k in range(length):
-                        gathered[unknown, slot, k] = weights[here, k] * (field[line, k] + constant)
+                        relative = field[line, k] - field[corner, k]
+                        gathered[unknown, slot, k] = weights[here, k] * (relative + constant)
         np.dot(matrix, gathered.reshape(len(matrix), -1), product.reshape(len(matrix), -1))
         for unknown in range(len(matrix)):
             for slot in range(count):
