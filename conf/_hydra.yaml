@@ -11,6 +11,8 @@ hydra:
   sweep:
     dir: ${dir}/.sweep
     subdir: .
+  sweeper:
+    _target_: hydra_plugins.fewsim_sweeper.FewsimSweeper
   job:
     name: fewsim
     chdir: false

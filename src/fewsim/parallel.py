@@ -1,7 +1,10 @@
 """One way to spread independent jobs over the cores."""
 
+import os
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from typing import TypeVar
 
 import joblib
@@ -42,8 +45,22 @@ def parallel_map(
                 break
         else:
             return
-        with joblib.parallel_config("loky", inner_max_num_threads=1):
+        with joblib.parallel_config(
+            "loky", inner_max_num_threads=1, initializer=exit_with_parent, initargs=(os.getpid(),)
+        ):
             workers = joblib.Parallel(cores, return_as="generator", max_nbytes=None)
         for output in workers(joblib.delayed(function)(items[i]) for i in range(done, len(items))):
             advance(1)
             yield output
+
+
+@cache
+def exit_with_parent(parent: int) -> None:
+    """End this worker process once its parent is gone, which SIGKILL gives no time to arrange."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()

@@ -7,17 +7,20 @@ from typing import Any
 
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
 from fewsim.campaign.folder import RunFolder
 from fewsim.cli.config import PATH_KEYS, on_device, plain
+from fewsim.cli.extensions import make_importable
 from fewsim.errors import InputError
 
 GROUPS = ("experiment", "dataset", "generator", "features", "oracle", "model", "sampler")
 NAMED_BY = ("experiment", "model", "sampler", "seed")
 """These always stand in the name of a sweep's folder."""
-FREE = re.compile(r"(dir|swept|budget|stop_error|stop_seconds|logger|hydra)([./].*)?|(.*\.)?device")
+FREE = re.compile(
+    r"(dir|swept|budget|stop_error|stop_seconds|logger|hydra)([./].*)?|(.*\.)?device"
+    r"|oracle\.(launcher|workers|timeout|retries|folder|slurm)(\..*)?"
+)
 """Keys that change no pick, and so may differ when a run is resumed."""
 
 
@@ -29,17 +32,18 @@ def settle(composed: DictConfig) -> dict[str, Any]:
     """
     job = HydraConfig.get()
     config = plain(composed)
-    swept = config.pop("swept", [])
+    swept = config.pop("swept", None)  # the keys that vary; None outside a sweep
     config["choices"] = {group: job.runtime.choices.get(group) for group in GROUPS}
     for key in PATH_KEYS:
         if path := _value(config, key):
             _assign(config, key, str(Path(path).absolute()))
     overrides = OverridesParser.create().parse_overrides(list(job.overrides.task))
     given = [override.key_or_group for override in overrides]
-    fixed = [key for key in given if key in swept or not (FREE.fullmatch(key) or key in PATH_KEYS)]
+    free = [key for key in given if FREE.fullmatch(key) or key in PATH_KEYS]
+    fixed = [key for key in given if key in (swept or ()) or key not in free]
 
     folder = Path(config["dir"])
-    if job.mode == RunMode.MULTIRUN:
+    if swept is not None:
         folder = _sweep_folder(folder, config, swept, fixed)
     if RunFolder.is_run(folder):
         stored = RunFolder(folder).read_config()
@@ -49,10 +53,11 @@ def settle(composed: DictConfig) -> dict[str, Any]:
                 "Leave those out, or choose another dir"
             )
         stored = on_device(stored, config["device"])
-        for key in ["logger", *(key for key in given if key not in fixed)]:
-            if key not in ("swept", "dir"):
+        for key in [*config.keys() & {"logger", "config_dir"}, *free]:
+            if key not in ("swept", "dir", *fixed):
                 _assign(stored, key, _value(config, key))
         config = stored
+        make_importable(config)
     return config | {"dir": str(folder)}
 
 
@@ -87,5 +92,5 @@ def _value(config: dict[str, Any], key: str) -> Any:
 def _assign(config: dict[str, Any], key: str, value: Any) -> None:
     *parents, last = key.split(".")
     for parent in parents:
-        config = config[parent]
+        config = config.setdefault(parent, {})
     config[last] = value
