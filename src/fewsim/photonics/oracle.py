@@ -3,20 +3,27 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-import numpy as np
-
 from fewsim.arrays import Array
 from fewsim.errors import InputError, SimulationError
 from fewsim.learning.contracts import Solver
-from fewsim.photonics.bands import frequencies
-from fewsim.photonics.cells import CONVENTION, as_permittivity
+from fewsim.photonics.bands import PAPER_GRID, BandStructure
+from fewsim.photonics.cells import CONVENTION
+from fewsim.photonics.gaps import grid_edges, refined_edges, signed_gaps
 
 
 @dataclass
 class TMBands(Solver):
-    """The extremes of the ten lowest TM bands, in 2πc/a, and the largest gap, in percent."""
+    """The ten lowest TM bands of a square grid of permittivities.
 
-    revision: ClassVar[int | None] = 1
+    The values are `gap`, the largest of the nine gaps in percent or else 0, and `band1_min`,
+    `band1_max`, ..., `band10_max` in 2πc/a.
+
+    Attributes:
+        k_grid: `refined` seeks each band's extremes over the whole zone. `paper` takes them on the
+            paper's 25 × 25 points, which miss the zone's edge and so overstate the gaps.
+    """
+
+    revision: ClassVar[int | None] = 2
 
     k_grid: str = "refined"
 
@@ -29,14 +36,13 @@ class TMBands(Solver):
 
     def simulate(self, structure: Array) -> dict[str, float]:
         try:
-            cell = as_permittivity(structure)
+            bands = BandStructure(structure)
         except InputError as error:
             raise SimulationError(str(error)) from None
-        axis = (np.arange(25) - 12) / (25 if self.k_grid == "paper" else 24)
-        k = np.stack(np.meshgrid(axis, axis, indexing="ij"), -1).reshape(-1, 2)[312:]
-        bands = frequencies(cell, k)
-        low, high = bands.min(0), bands.max(0)
-        values = {"gap": max(0.0, (200 * (low[1:] - high[:-1]) / (low[1:] + high[:-1])).max())}
-        for band in range(10):
-            values |= {f"band{band + 1}_min": low[band], f"band{band + 1}_max": high[band]}
+        minima, maxima = (
+            grid_edges(bands, PAPER_GRID) if self.k_grid == "paper" else refined_edges(bands)
+        )
+        values = {"gap": max(0.0, float(signed_gaps(minima, maxima).max()))}
+        for band, (low, high) in enumerate(zip(minima, maxima, strict=True), start=1):
+            values |= {f"band{band}_min": float(low), f"band{band}_max": float(high)}
         return values
