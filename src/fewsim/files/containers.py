@@ -1,5 +1,6 @@
 """Files that hold many structures in one array: .npz, HDF5 and MATLAB's .mat."""
 
+import logging
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,11 +10,12 @@ import numpy as np
 
 from fewsim.arrays import Array
 from fewsim.errors import InputError, some_of
-from fewsim.files import reading
-from fewsim.files.reading import check_array_size, check_limit
+from fewsim.files.reading import MAX_ROWS, check_array_size, check_limit, check_pool_size
 
 Contents: TypeAlias = tuple[Array, list[str] | None]
 """The structures with the axis that counts them first, and their ids if the file has any."""
+
+log = logging.getLogger(__name__)
 
 
 def read_npz(path: Path) -> Contents:
@@ -33,6 +35,7 @@ def read_hdf5(path: Path) -> Contents:
         file.visit(paths.append)
         datasets = {name: file[name] for name in paths if isinstance(file[name], h5py.Dataset)}
         name = _choose({name: dataset.shape or () for name, dataset in datasets.items()})
+        check_pool_size(datasets[name].shape, datasets[name].dtype.itemsize)
         ids = datasets.get(name[: name.rfind("/") + 1] + "ids", datasets.get("ids"))
         return _read_dataset(datasets[name]), None if ids is None else _id_texts(_read_dataset(ids))
 
@@ -49,7 +52,9 @@ def read_mat(path: Path) -> Contents:
                 raise InputError(f"cell {number} has shape {cell.shape}, not {cells[0].shape}")
         return np.stack(list(cells)), ids
     if structures.ndim > 2:
-        structures = np.moveaxis(structures, _counting_axis(structures.shape, ids), 0)
+        axis = _counting_axis(structures.shape, ids)
+        log.info("%s: the %s axis counts the structures", path, "last" if axis else "first")
+        structures = np.moveaxis(structures, axis, 0)
     return structures, ids
 
 
@@ -88,9 +93,7 @@ def _read_member(archive: zipfile.ZipFile, name: str) -> Array:
         shape, _, dtype = (npy.read_array_header_1_0 if is_old else npy.read_array_header_2_0)(file)
         if dtype.hasobject:
             raise InputError(f"{name!r} holds pickled objects; save it as numbers or as dtype=str")
-        check_array_size(shape, dtype.itemsize)
-        if len(shape) != 2:
-            check_limit(max(shape[:1], default=0), reading.MAX_ROWS, name)
+        check_pool_size(shape, dtype.itemsize)
         file.seek(0)
         return npy.read_array(file, allow_pickle=False)
 
@@ -100,6 +103,7 @@ def _read_dataset(dataset: Any) -> Array:
         raise InputError(
             f"the data of {dataset.name!r} lie in other files; copy them into this one"
         )
+    check_limit(max(dataset.shape, default=0), MAX_ROWS, "entries along one axis")
     check_array_size(dataset.shape, dataset.dtype.itemsize)
     return np.asarray(dataset[()])
 
@@ -128,8 +132,10 @@ def _read_new_mat(path: Path) -> tuple[Array, Array | None]:
         if dataset.attrs.get("MATLAB_class") == b"char":
             return np.array([row.astype("<u2").tobytes().decode("utf-16-le") for row in array])
         if array.dtype == object:
-            check_limit(array.size, reading.MAX_ROWS, "cells")
+            check_limit(array.size, MAX_ROWS, "cells")
             cells = [file[reference] for reference in array.flat]
+            if any(cell.dtype == object for cell in cells):
+                raise InputError(f"{dataset.name!r} has cells within cells")
             check_array_size((sum(cell.nbytes for cell in cells),), 1)
             return np.fromiter(map(load, cells), object).reshape(array.shape)
         return array
@@ -141,7 +147,7 @@ def _read_new_mat(path: Path) -> tuple[Array, Array | None]:
 
 def _id_texts(ids: Array) -> list[str]:
     """Text from strings, bytes, whole numbers or MATLAB's cells of them."""
-    check_limit(ids.size, reading.MAX_ROWS, "ids")
+    check_limit(ids.size, MAX_ROWS, "ids")
     texts = []
     for value in ids.ravel().tolist():
         if isinstance(value, np.ndarray):

@@ -1,18 +1,29 @@
 """Files that hold one structure: an image, a stack, an .npy array or GraSPI text."""
 
+import logging
 import math
 import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from fewsim.arrays import Array
 from fewsim.errors import InputError
-from fewsim.files import reading
-from fewsim.files.reading import check_array_size, check_limit, read_text
+from fewsim.files.reading import (
+    check_cells,
+    check_pool_size,
+    read_text,
+    reading,
+)
 
 IMAGE_SUFFIXES = (".png", ".tif", ".tiff")
 TEXT_SUFFIXES = (".txt", ".dat")
+
+_LINE_OF_NUMBERS = re.compile(r"\s*[-+.\d][-+.\deE]*[ \t]+[-+.\d][-+.\deE \t]*(\r|\n|\Z)")
 
 
 def read_grid(path: Path) -> tuple[Array, bool]:
@@ -20,7 +31,8 @@ def read_grid(path: Path) -> tuple[Array, bool]:
     suffix = path.suffix.lower()
     coloured = False
     if suffix in IMAGE_SUFFIXES:
-        grid, coloured = _brightness(_read_png(path) if suffix == ".png" else _read_tiff(path))
+        pixels = _read_with_pillow(path) if suffix == ".png" else _read_tiff(path)
+        grid, coloured = _brightness(pixels)
     else:
         grid = map_npy(path) if suffix == ".npy" else _read_graspi(path)
     grid = grid.squeeze()
@@ -32,9 +44,11 @@ def holds_grid(path: Path) -> bool:
     """Whether a file in a folder is meant as a structure, unlike notes or a list of labels."""
     suffix = path.suffix.lower()
     if suffix in TEXT_SUFFIXES:
-        first_line = read_text(path).lstrip()[:200].splitlines()[:1]
-        return bool(re.fullmatch(r"[-+.\deE]+\s+[-+.\deE][-+.\deE\s]*", "".join(first_line)))
-    return suffix in IMAGE_SUFFIXES or (suffix == ".npy" and map_npy(path).ndim > 1)
+        with path.open("rb") as file:
+            start = file.read(1000).decode("ascii", "ignore").replace("\0", "")
+        return bool(_LINE_OF_NUMBERS.match(start))
+    with reading(path):
+        return suffix in IMAGE_SUFFIXES or map_npy(path).ndim > 1
 
 
 def check_grid(shape: tuple[int, ...], dtype: np.dtype) -> None:
@@ -43,18 +57,14 @@ def check_grid(shape: tuple[int, ...], dtype: np.dtype) -> None:
         raise InputError(f"structures must hold real numbers, not {dtype}")
     if len(shape) not in (2, 3) or 0 in shape:
         raise InputError(f"a structure must have 2 or 3 axes, but its shape is {shape}")
-    _check_cells(shape)
+    check_cells(shape)
 
 
 def map_npy(path: Path) -> Array:
     """An .npy file, memory-mapped and read-only. An array of objects cannot be mapped."""
     array = np.lib.format.open_memmap(path, mode="r")
-    check_array_size(array.shape, array.itemsize)
+    check_pool_size(array.shape, array.itemsize)
     return array
-
-
-def _check_cells(shape: tuple[int, ...]) -> None:
-    check_limit(math.prod(shape), reading.MAX_STRUCTURE_CELLS, "cells in one structure")
 
 
 def _read_graspi(path: Path) -> Array:
@@ -67,7 +77,7 @@ def _read_graspi(path: Path) -> Array:
     sizes = [int(word) for word in words] if all(map(str.isdecimal, words[:4])) else []
     if len(sizes) in (2, 3) and min(sizes[:2]) > 1:
         shape = tuple(size for size in reversed(sizes) if size)
-        _check_cells(shape)
+        check_cells(shape)
         values = np.loadtxt([" ".join(lines)], ndmin=1) if lines else np.empty(0)
         if values.size != math.prod(shape):
             raise InputError(
@@ -75,18 +85,24 @@ def _read_graspi(path: Path) -> Array:
             )
         values = values.reshape(shape)
     else:
-        values = np.loadtxt([first, *lines])
+        rows = [line for line in (first, *lines) if line.strip()]
+        if len(lengths := {len(row.split()) for row in rows if row[0] != "#"}) > 1:
+            raise InputError(f"the lines hold from {min(lengths)} to {max(lengths)} values")
+        values = np.loadtxt(rows)
     return values.astype(np.uint8) if np.isin(values, range(256)).all() else values
 
 
-def _read_png(path: Path) -> Array:
+def _read_with_pillow(path: Path) -> Array:
     """Pixels (frames, rows, columns, channels) of anything that Pillow opens as PNG or TIFF."""
     from PIL import Image, ImageSequence
 
     frames = []
-    with Image.open(path, formats=("PNG", "TIFF")) as image:
+    with (
+        warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning),
+        Image.open(path, formats=("PNG", "TIFF")) as image,
+    ):
         size = image.size
-        _check_cells((getattr(image, "n_frames", 1), *size))
+        check_cells((getattr(image, "n_frames", 1), *size))
         for frame in ImageSequence.Iterator(image):
             if frame.size != size:
                 raise InputError("the pages of the stack differ in size")
@@ -100,19 +116,37 @@ def _read_tiff(path: Path) -> Array:
     """Pixels (..., channels). tifffile knows every data type, and Pillow the usual codecs."""
     import tifffile
 
-    with tifffile.TiffFile(path) as file:
-        page, series = file.pages.first, file.series
+    with _tifffile_errors_raised(), tifffile.TiffFile(path) as file:
+        page: Any = file.pages.first
+        series = file.series
         is_plain = page.photometric.name in ("MINISBLACK", "RGB")
         # tifffile marks the booleans that it writes as white-is-zero, without inverting them.
         is_plain |= file.is_shaped and page.dtype == bool
         if not is_plain or page.compression.name not in ("NONE", "ADOBE_DEFLATE", "DEFLATE"):
-            return _read_png(path)
+            return _read_with_pillow(path)
         if len({part.shape for part in series}) > 1:
             raise InputError("the pages of the stack differ in size")
         shape, axes = series[0].shape, series[0].axes
-        _check_cells((len(series), math.prod(shape) // min(page.samplesperpixel, 4)))
+        check_cells((len(series), math.prod(shape) // min(page.samplesperpixel, 4)))
         pixels = np.stack([part.asarray() for part in series])
     return np.moveaxis(pixels, axes.index("S") + 1, -1) if "S" in axes else pixels[..., None]
+
+
+@contextmanager
+def _tifffile_errors_raised() -> Iterator[None]:
+    """tifffile only logs that a stack is cut off, and returns the pages before the cut."""
+
+    def raise_errors(record: logging.LogRecord) -> bool:
+        if record.levelno >= logging.ERROR:
+            raise OSError(record.getMessage())
+        return True
+
+    logger = logging.getLogger("tifffile")
+    logger.addFilter(raise_errors)
+    try:
+        yield
+    finally:
+        logger.removeFilter(raise_errors)
 
 
 def _brightness(pixels: Array) -> tuple[Array, bool]:
@@ -124,8 +158,8 @@ def _brightness(pixels: Array) -> tuple[Array, bool]:
     coloured = channels > 2 and bool((pixels[..., 1:3] != pixels[..., :1]).any())
     if coloured:
         # The last digits of the weights keep colours of equal luma apart.
-        weights = (0.299 + 1e-7, 0.587 + 1e-10, 0.114)
-        grey = sum(weight * pixels[..., at].astype(float) for at, weight in enumerate(weights))
+        red, green, blue = np.moveaxis(pixels[..., :3], -1, 0)
+        grey = (0.299 + 1e-7) * red + (0.587 + 1e-10) * green + 0.114 * blue
     alpha = pixels[..., -1]
     has_holes = channels in (2, 4) and alpha.min() != alpha.max()
     if has_holes and len(np.unique(grey + 1j * alpha)) > len(np.unique(grey)):

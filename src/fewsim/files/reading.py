@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -22,14 +23,21 @@ MAX_POOL_BYTES = 16 * 2**30
 def reading(path: Path) -> Iterator[None]:
     """Turn any failure into a one-line InputError that starts with the file's name."""
     try:
-        if not path.is_dir() and (not path.is_file() or not path.stat().st_size):
-            raise InputError("the file is empty" if path.exists() else "there is no such file")
+        if not path.exists():
+            raise InputError("there is no such file or folder")
+        if not path.is_dir() and not path.stat().st_size:
+            raise InputError("the file is empty" if path.is_file() else "this is no regular file")
         yield
+    except InputError as error:
+        if str(error).startswith((f"{path}:", f"{path}{os.sep}")):
+            raise
+        raise InputError(f"{path}: {error}") from error
+    except (PermissionError, MemoryError) as error:
+        cause = getattr(error, "strerror", "it does not fit in memory")
+        raise InputError(f"{path}: {cause}") from error
     except Exception as error:  # Parsers raise every kind of exception on a damaged file.
-        cause = " ".join(str(error).split()) or type(error).__name__
-        if not isinstance(error, InputError):
-            cause = f"cannot be read; is it damaged, or of another type? ({cause[:200]})"
-        raise InputError(cause if cause.startswith(str(path)) else f"{path}: {cause}") from error
+        cause = " ".join(str(error).split())[:200] or type(error).__name__
+        raise InputError(f"{path}: the file is damaged, or of another type ({cause})") from error
 
 
 def check_limit(amount: int, limit: int, what: str) -> None:
@@ -40,6 +48,17 @@ def check_limit(amount: int, limit: int, what: str) -> None:
 def check_array_size(shape: Sequence[int], bytes_per_cell: int) -> None:
     """Refuse an array by its declared shape, before any of it is loaded."""
     check_limit(math.prod(shape) * bytes_per_cell, MAX_POOL_BYTES, f"bytes of shape {shape}")
+
+
+def check_cells(shape: Sequence[int]) -> None:
+    check_limit(math.prod(shape), MAX_STRUCTURE_CELLS, "cells in one structure")
+
+
+def check_pool_size(shape: Sequence[int], bytes_per_cell: int) -> None:
+    """Refuse an array (n, *grid) by its declared shape."""
+    check_limit(max(shape[:1], default=0), MAX_ROWS, "structures")
+    check_cells(shape[1:])
+    check_array_size(shape, bytes_per_cell)
 
 
 def read_text(path: Path) -> str:

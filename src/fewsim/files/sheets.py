@@ -6,7 +6,7 @@ import re
 import unicodedata
 import warnings
 import zipfile
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
@@ -18,9 +18,15 @@ import numpy as np
 
 from fewsim.arrays import Array
 from fewsim.errors import InputError
-from fewsim.files import reading
-from fewsim.files.cells import MISSING, TEXT, to_number
-from fewsim.files.reading import check_limit, read_text
+from fewsim.files.cells import MISSING, TEXT, Notation
+from fewsim.files.reading import (
+    MAX_COLUMNS,
+    MAX_ROWS,
+    MAX_TABLE_CELLS,
+    MAX_TEXT_BYTES,
+    check_limit,
+    read_text,
+)
 
 ROWS_SEARCHED_FOR_HEADER = 100
 CELLS_PER_BLOCK = 100_000
@@ -61,19 +67,23 @@ def column_key(name: str) -> str:
 
 def _read_delimited(path: Path, required: Sequence[str]) -> Sheet:
     text = read_text(path)
-    check_limit(max(map(text.count, "\n\r")) - 1, 2 * reading.MAX_ROWS, "lines")
-    check_limit(max(map(text.count, "\t;,")), reading.MAX_TABLE_CELLS, "cells")
+    check_limit(max(map(text.count, "\n\r")) - 1, 2 * MAX_ROWS, "lines")
+    check_limit(max(map(text.count, "\t;,")), MAX_TABLE_CELLS, "cells")
 
     def rows(separator: str, strict: bool) -> Iterator[Row]:
         lines = (line[0] for line in re.finditer(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text))
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
         number = 0
+        last_lengths: deque[int] = deque([0, 0, 0], maxlen=3)
         try:
             for number, cells in enumerate(reader, 1):
+                last_lengths.append(len(cells))
                 yield number, cells
         except csv.Error as error:
             if strict:
                 raise InputError(f"row {number + 1} has a stray quotation mark ({error})") from None
+        if strict and text[-1:] not in "\r\n" and last_lengths[2] < min(islice(last_lengths, 2)):
+            raise InputError(f"the file seems cut off in row {number}; complete or delete that row")
 
     headers = {separator: _find_header(rows(separator, False), required) for separator in "\t;,"}
     separator = max(headers, key=lambda separator: headers[separator][1])
@@ -85,7 +95,7 @@ def _read_workbook(path: Path, required: Sequence[str]) -> Sheet:
 
     with zipfile.ZipFile(path) as archive:
         unpacked = sum(member.file_size for member in archive.infolist())
-    check_limit(unpacked, reading.MAX_TEXT_BYTES, "unpacked bytes")
+    check_limit(unpacked, MAX_TEXT_BYTES, "unpacked bytes")
     with ExitStack() as stack, warnings.catch_warnings(action="ignore", category=UserWarning):
         formulas, results = (
             openpyxl.load_workbook(
@@ -110,7 +120,7 @@ def _worksheet_rows(formulas: Any, results: Any) -> Iterator[Row]:
     results.reset_dimensions()
     computed_rows = enumerate(results.iter_rows(), 1)
     for number, cells in enumerate(formulas.iter_rows(), 1):
-        check_limit(number, reading.MAX_ROWS, "rows")
+        check_limit(number, MAX_ROWS, "rows")
         if any(cell.data_type == "f" for cell in cells):
             computed = next(row for at, row in computed_rows if at == number)
             cells = [
@@ -135,16 +145,23 @@ def _read_parquet(path: Path) -> Sheet:
         metadata = file.metadata
         _check_table_size(metadata.num_rows, metadata.num_columns)
         groups = list(map(metadata.row_group, range(metadata.num_row_groups)))
-        check_limit(sum(g.total_byte_size for g in groups), reading.MAX_TEXT_BYTES, "bytes")
+        check_limit(sum(g.total_byte_size for g in groups), MAX_TEXT_BYTES, "bytes")
         table = file.read()
     columns = []
     for column in table.columns:
-        if pa.types.is_floating(column.type):
+        is_whole = pa.types.is_integer(column.type) and not column.null_count
+        if is_whole or pa.types.is_floating(column.type):
             columns.append(column.to_numpy())
         else:
             texts = ["" if value is None else str(value) for value in column.to_pylist()]
             columns.append(np.array(texts, dtype=TEXT))
-    return Sheet(table.column_names, columns, range(1, table.num_rows + 1))
+    header = table.column_names
+    for index in (table.schema.pandas_metadata or {}).get("index_columns", []):
+        # pandas stores evenly spaced ids as a description, not as a column.
+        if isinstance(index, dict) and str(index["name"]).casefold() == "id":
+            header.append(index["name"])
+            columns.append(index["start"] + index["step"] * np.arange(table.num_rows))
+    return Sheet(header, columns, range(1, table.num_rows + 1))
 
 
 def _find_header(rows: Iterable[Row], required: Sequence[str]) -> tuple[int, tuple[int, ...]]:
@@ -169,12 +186,13 @@ def _find_header(rows: Iterable[Row], required: Sequence[str]) -> tuple[int, tup
         return len(wanted.intersection(keys)) + has_id, is_wide
 
     number, header = best = max(sample, key=fitness)
-    names = [name.strip() for name in header if name.strip()]
-    named_by_pandas = len(names) > 1 and names == list(map(str, range(len(names))))
-    if not fitness(best)[0] and all(map(_is_number, names)) and not named_by_pandas:
-        return 0, (0, 0)
+    matches = fitness(best)[0]
+    numbers = [name.strip() for name in header if _is_number(name)]
+    named_by_pandas = len(numbers) > 1 and numbers == list(map(str, range(len(numbers))))
+    if not matches and 2 * len(numbers) > _width(header) and not named_by_pandas:
+        number = 0
     aligned = sum(len(cells) == len(header) for at, cells in sample if at >= number)
-    return number, (fitness(best)[0], 1, len(header) > 1 and usual_width > 1, aligned)
+    return number, (matches, min(len(header), usual_width) > 1, number > 0, aligned)
 
 
 def _gather(rows: Iterable[Row], header_number: int, semicolons: bool = False) -> Sheet:
@@ -184,10 +202,10 @@ def _gather(rows: Iterable[Row], header_number: int, semicolons: bool = False) -
     if not header:
         raise InputError("the file is empty")
     if not header_number:
-        raise InputError("the first row holds numbers; add a header that names the columns")
+        raise InputError("no row names all the columns; add a header of names, not numbers")
     width = len(header)
     numbers: list[int] = []
-    blocks = [np.empty((0, width), dtype=TEXT)]
+    blocks: list[Array] = [np.empty((0, width), dtype=TEXT)]
     while batch := list(islice(body, CELLS_PER_BLOCK // width + 1)):
         _check_table_size(len(numbers) + len(batch), width)
         block = []
@@ -205,9 +223,9 @@ def _gather(rows: Iterable[Row], header_number: int, semicolons: bool = False) -
 
 
 def _check_table_size(rows: int, columns: int) -> None:
-    check_limit(rows, reading.MAX_ROWS, "rows")
-    check_limit(columns, reading.MAX_COLUMNS, "columns")
-    check_limit(rows * columns, reading.MAX_TABLE_CELLS, "cells")
+    check_limit(rows, MAX_ROWS, "rows")
+    check_limit(columns, MAX_COLUMNS, "columns")
+    check_limit(rows * columns, MAX_TABLE_CELLS, "cells")
 
 
 def _not_blank(rows: Iterable[Row]) -> Iterator[Row]:
@@ -224,4 +242,4 @@ def _header_cells(cells: list[str]) -> list[str]:
 
 
 def _is_number(cell: str) -> bool:
-    return cell.strip().lower() not in MISSING and to_number(cell) is not None
+    return cell.strip().lower() not in MISSING and Notation().number(cell) is not None

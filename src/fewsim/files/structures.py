@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import os
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -53,6 +54,8 @@ def read_structures(path: Path | str) -> Pool:
         if suffix in _CONTAINERS:
             return _array_pool(*_CONTAINERS[suffix](path))
         if suffix == ".npy" and (array := map_npy(path)).ndim > 2:
+            if array.ndim == 3 and len(set(array.shape)) == 1:
+                log.info("%s is read as 2D structures; put a single 3D one in a folder", path)
             return _array_pool(array, None)
         if suffix in _GRID_SUFFIXES:
             return _read_files([path])
@@ -81,6 +84,8 @@ def write_structures(pool: Pool, path: Path | str) -> None:
     if path.suffix.lower() == ".npz":
         save_pool(path, pool)
         return
+    if path.suffix.lower() in (*_CONTAINERS, *_GRID_SUFFIXES) or path.is_file():
+        raise InputError(f"{path}: structures are written to an .npz file or to a folder")
     for id_, structure in zip(pool.ids, pool.structures("a folder of .npy files"), strict=True):
         with atomic_path(path / f"{file_name(id_)}.npy") as draft:
             np.save(draft, structure, allow_pickle=False)
@@ -100,8 +105,9 @@ def file_name(id_: str) -> str:
 
 
 def _id_of(path: Path) -> str:
-    spelled = unquote(path.stem.rpartition("~")[0].replace("+", "%"))
-    return spelled if file_name(spelled) == path.stem else path.stem.strip()
+    stem = os.fsencode(path.stem).decode(errors="replace")
+    spelled = unquote(stem.rpartition("~")[0].replace("+", "%"))
+    return spelled if file_name(spelled) == stem else stem.strip()
 
 
 def _files_in(folder: Path) -> list[Path]:
@@ -112,17 +118,8 @@ def _files_in(folder: Path) -> list[Path]:
         if path.suffix.lower() in _GRID_SUFFIXES and path.name[0] != "." and not path.is_dir()
     ]
     check_limit(len(paths), MAX_ROWS, "files")
-    grids, ignored = [], []
-    for path in sorted(paths, key=_natural_key):
-        if path.suffix.lower() in TEXT_SUFFIXES and not path.stat().st_size:
-            ignored.append(path.name)
-            continue
-        with reading(path):
-            if holds_grid(path):
-                grids.append(path)
-            else:
-                ignored.append(path.name)
-    if ignored:
+    grids = sorted(filter(holds_grid, paths), key=_natural_key)
+    if ignored := sorted(path.name for path in set(paths).difference(grids)):
         log.warning("%s: no structure in %s", folder, some_of(ignored))
     if not grids:
         raise InputError(f"the folder has no structures ({', '.join(_GRID_SUFFIXES)})")
@@ -156,11 +153,11 @@ def _grids(paths: Sequence[Path]) -> Iterator[tuple[Array, bool]]:
 def _two_phases(paths: Sequence[Path]) -> Array | None:
     """0 for dark and 1 for light, or None unless the files together show two phases."""
     levels = []
-    may_be_ranked = True
+    is_image = [path.suffix.lower() in IMAGE_SUFFIXES for path in paths]
+    has_images, may_be_ranked = any(is_image), all(is_image)
     for row, (grid, coloured) in enumerate(_grids(paths)):
-        is_image = paths[row].suffix.lower() in IMAGE_SUFFIXES
         is_real = grid.dtype.kind == "f" and not coloured
-        if is_real and not is_image:
+        if is_real and not has_images:
             return None
         if not row:
             check_array_size((len(paths), *grid.shape), 1)
@@ -168,11 +165,11 @@ def _two_phases(paths: Sequence[Path]) -> Array | None:
         low, high = grid.min().item(), grid.max().item()
         phases[row] = grid == high
         if not np.all(phases[row] | (grid == low)):
-            if row and is_image:
+            if row and has_images:
                 log.warning("%s has over two grey levels, so none is read as a phase", paths[row])
             return None
         levels.append((low, high))
-        may_be_ranked &= is_image and not is_real
+        may_be_ranked &= not is_real
     highs = np.array(levels)[:, 1]
     distinct = np.unique(levels)
     if all(high in (0, *WHITES) and low in (0, high) for low, high in levels):

@@ -10,7 +10,7 @@ import numpy as np
 
 from fewsim.arrays import Array, Floats
 from fewsim.errors import InputError, some_of
-from fewsim.files.cells import TEXT, is_ambiguous, to_numbers, uses_decimal_comma
+from fewsim.files.cells import TEXT, Notation, is_ambiguous
 from fewsim.files.reading import reading
 from fewsim.files.sheets import Sheet, column_key, read_sheet
 from fewsim.files.writers import unguarded
@@ -18,6 +18,7 @@ from fewsim.learning.pool import Pool
 
 _SAVED_INDEX = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_\d+__")
 _COUNTER_NAMES = ("index", "level_0")
+_SUMMARY = re.compile(r"\s*(grand )?(totals?|sum|mean|average)\W*", re.IGNORECASE)
 _NUMBER_WITH_UNIT = re.compile(r"\s*[-+−<>~]?\d[\d,]*\.?\d*(\s*%|\s+[^\s\d]\S*)\s*")
 
 log = logging.getLogger(__name__)
@@ -53,9 +54,9 @@ class Table:
         else:
             self.ids = self.text(self._id_column)
         if "" in self.ids:
-            raise InputError(f"row {self._row_numbers[self.ids.index('')]} has no id")
-        values = [self._cells[name] for name in self.columns]
-        self._decimal_comma = uses_decimal_comma(values, sheet.semicolons)
+            number = self._row_numbers[self.ids.index("")]
+            raise InputError(f"row {number} has no id; give it one, or delete the row")
+        self._notation = Notation.of([self._cells[name] for name in self.columns], sheet.semicolons)
 
     def __len__(self) -> int:
         return len(self._row_numbers)
@@ -97,7 +98,7 @@ class Table:
         return f"{self.path}: {place}"
 
     def _parse(self, name: str) -> tuple[Floats, list[int]]:
-        return to_numbers(self._column(name), self._decimal_comma)
+        return self._notation.numbers(self._column(name))
 
     def _column(self, name: str) -> Array:
         if (found := self.find(name)) is None:
@@ -130,7 +131,9 @@ def table_pool(table: Table, exclude: Iterable[str] = ()) -> Pool:
     try:
         if not features:
             raise InputError(f"no column of numeric features among {some_of(table.columns, 30)}")
-        return Pool(table.ids, np.column_stack(list(features.values())), list(features))
+        values = np.column_stack(list(features.values()))
+        _refuse_summary_row(table, values)
+        return Pool(table.ids, values, list(features))
     except InputError as error:
         raise InputError(f"{table.path}: {error}") from None
 
@@ -154,9 +157,17 @@ def _feature(table: Table, name: str) -> Floats | None:
         return None
     if not (finite := np.isfinite(values)).all():
         row = int(finite.argmin())
-        cause = "is empty" if np.isnan(values[row]) else "is infinite"
-        raise InputError(f"{table.locate(row, name)} {cause}; every feature needs a finite value")
+        cause = "has no value" if np.isnan(values[row]) else "is infinite"
+        raise InputError(f"{table.locate(row, name)} {cause}; features must be finite numbers")
     return values
+
+
+def _refuse_summary_row(table: Table, values: Floats) -> None:
+    """A last row that is called Total or Mean, and is one, would pass for a candidate."""
+    if len(table) > 1 and any(_SUMMARY.fullmatch(str(c[-1])) for c in table._cells.values()):
+        sums = values[:-1].sum(axis=0)
+        if np.isclose([sums, sums / (len(table) - 1)], values[-1], rtol=0.01).all(axis=1).any():
+            raise InputError(f"row {table._row_numbers[-1]} sums up the others; delete it")
 
 
 def _texts(cells: Array) -> list[str]:
