@@ -1,7 +1,7 @@
 # @package _global_
 # The 500 published two-phase composites of Liu et al. (2024), with C11 in GPa.
 defaults:
-  - override /features: two_point
+  - override /features: spectral
 
 target: c11
 dataset:

@@ -2,7 +2,7 @@
 # Random-field composites, labelled by the elastic solver.
 defaults:
   - override /generator: composites
-  - override /features: two_point
+  - override /features: spectral
   - override /oracle: elastic
 
 target: c11

@@ -9,6 +9,7 @@ defaults:
 initial: 10
 batch: 1
 budget: 500
+diagnostics: [wasserstein, entropy, full_data]
 paper_scaling: true  # standardises the target over all rows, test rows too, as published
 dataset:
   split: paper

@@ -200,3 +200,30 @@ def test_a_killed_run_ends_like_an_undisturbed_one(fewsim, table, model):
         assert len(RunFolder.existing(ledger.parent).ledger.values) < 60
     fewsim("run", *options, "dir=killed")
     assert views("killed") == views("straight")
+
+
+@pytest.mark.parametrize("goal, best", [("maximize", "max"), ("minimize", "min")])
+def test_a_search_finds_the_best_rows_of_the_whole_pool(run, table, goal, best):
+    run(f"goal={goal}", "budget=26", "dir=a")
+    last = pd.read_csv("a/metrics.csv").iloc[-1]
+    assert last.best == pytest.approx(pd.read_csv(table).y.agg(best))
+    assert last.top10_found >= 9
+
+
+def test_a_run_stops_at_a_target_error_and_can_be_extended(run):
+    run("budget=60", "stop_error=0.06", "dir=a")
+    stopped = pd.read_csv("a/metrics.csv")
+    assert stopped.n_labels.iloc[-1] < 50
+    assert (stopped.estimated_mae.iloc[-2:] <= 0.06).all()
+    run("budget=50", "stop_error=null", "dir=a")
+    run("budget=50", "dir=straight")
+    assert views("a") == views("straight")
+
+
+def test_diagnostics_come_at_log_spaced_rounds(run):
+    run("diagnostics=[wasserstein,entropy,full_data]", "batch=1", "budget=18", "dir=a")
+    metrics = pd.read_csv("a/metrics.csv", index_col="round")
+    assert metrics.wasserstein.dropna().index.tolist() == [0, 1, 2, 3, 4, 6, 8, 11]
+    assert metrics.entropy.count() == 8
+    assert metrics.full_data_mae.count() == 1
+    assert metrics.full_data_mae[0] < metrics.mae.min()

@@ -7,10 +7,13 @@ from sklearn.gaussian_process.kernels import Matern
 
 from fewsim.errors import InputError
 from fewsim.learning.contracts import Labels
+from fewsim.learning.posterior import AffineLink
 from fewsim.models.gp.surrogate import GaussianProcess
+from fewsim.models.gp.warps import PowerLink
+from fewsim.models.selection import ForestSelection
 
 RNG = np.random.default_rng(0)
-PLAIN = {"per_feature": False, "trend": False, "hyperpriors": False}
+PLAIN = {"per_feature": False, "trend": False, "hyperpriors": False, "warp": False}
 
 
 def problem(n, d=3, noise=0.05, seed=0):
@@ -27,23 +30,23 @@ def first(m, y):
 def direct_posterior(model, x, y, m):
     """The textbook equations, with the model's own hyperparameters and scalings."""
     state = model.state()
-    z = (x - state["centre"]) / state["spread"]
-    offset, scale = state["link"]
+    z = (np.sign(x) * np.abs(x) ** state["powers"] - state["centre"]) / state["spread"]
+    power, offset, scale = state["link"]
     kernel = model._prior.kernel
     lengths = np.exp(kernel.matern.raw_lengthscale.detach().numpy())
     r = np.sqrt(3) * cdist(z / lengths, z / lengths)
     weighted = z * np.exp(kernel.log_weights.detach().numpy())
     prior = np.exp(2 * kernel.log_scale.item()) * (1 + r) * np.exp(-r) + weighted @ weighted.T + 1
     factor = cho_factor(prior[:m, :m] + model._prior.noise * np.eye(m))
-    mean = offset + prior[:, :m] @ cho_solve(factor, y[:m] - offset)
-    return mean / scale, prior - prior[:, :m] @ cho_solve(factor, prior[:m])
+    mean = prior[:, :m] @ cho_solve(factor, (y[:m] ** power - offset) / scale)
+    return mean, prior - prior[:, :m] @ cho_solve(factor, prior[:m])
 
 
 def assert_exact(model, inputs, x, y, m):
     mean, covariance = direct_posterior(model, x, y, m)
     posterior = model.posterior(inputs)
     close = {"rtol": 0, "atol": 1e-8}
-    np.testing.assert_allclose(posterior.target_mean() / posterior.link.scale, mean, **close)
+    np.testing.assert_allclose(posterior.mean[:, 0], mean, **close)
     np.testing.assert_allclose(posterior.variance, np.diag(covariance), **close)
     for rows, few in [(np.arange(len(x)), np.array([3, m + 1])), (np.arange(4), np.arange(30))]:
         np.testing.assert_allclose(
@@ -101,7 +104,7 @@ def test_maximum_likelihood_agrees_with_scikit_learn():
 def test_learns_the_noise_and_ignores_an_idle_feature():
     x, y = problem(300, noise=0.2)
     model = GaussianProcess()
-    model.fit(x, first(200, y), RNG)
+    model.fit(x, first(200, y - 40), RNG)
     posterior = model.posterior(x)
     assert np.sqrt(posterior.noise) * posterior.link.scale == pytest.approx(7 * 0.2, rel=0.2)
     spread = posterior.features.std(0)
@@ -111,3 +114,63 @@ def test_learns_the_noise_and_ignores_an_idle_feature():
 def test_refuses_structures():
     with pytest.raises(InputError, match="table of features"):
         GaussianProcess().fit(np.zeros((5, 4, 4)), first(3, np.ones(5)), RNG)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_learns_the_power_that_makes_a_target_simple(sign):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(100, 2))
+    y = sign * (4 + x[:, 0] + 0.1 * rng.normal(size=100)) ** 2
+    model = GaussianProcess()
+    model.fit(x, first(100, y), RNG)
+    assert model.posterior(x).link.power == pytest.approx(0.5, abs=0.08)
+
+
+def test_a_label_of_the_other_sign_ends_the_power_transform_at_once():
+    x, y = problem(60)
+    y[40] = 0.0
+    model = GaussianProcess(refit_growth=1.0)
+    for m, kind in [(40, PowerLink), (41, AffineLink)]:
+        model.fit(x, first(m, y), RNG)
+        assert isinstance(model.posterior(x).link, kind)
+
+
+@pytest.mark.parametrize("units", [1e-12, 1e12])
+def test_predictions_do_not_depend_on_the_units(units):
+    x, y = problem(80)
+    means = []
+    for factor in (1, units):
+        model = GaussianProcess()
+        model.fit(x * factor, first(50, y * factor), RNG)
+        means.append(model.posterior(x * factor).target_mean() / factor)
+    np.testing.assert_allclose(*means, rtol=2e-3)
+
+
+def test_the_power_link_agrees_with_sampling():
+    link, mean, variance = PowerLink(0.25, AffineLink(3.0, 0.5)), np.array([[0.4]]), np.array([0.6])
+    samples = (3 + 0.5 * np.random.default_rng(0).normal(0.4, np.sqrt(0.6), 10**6)) ** 4
+    assert link.mean(mean, variance) == pytest.approx(samples.mean(), rel=3e-3)
+    assert link.std(mean, variance) == pytest.approx(samples.std(), rel=5e-3)
+    assert link.quantile(mean, variance, 0.95) == pytest.approx(np.quantile(samples, 0.95), 5e-3)
+
+
+def test_the_bare_likelihood_is_not_stuck_at_a_short_length_scale():
+    x, y = problem(150, noise=0)
+    model = GaussianProcess(**PLAIN, noise=1e-10)
+    model.fit(x, first(50, np.random.default_rng(0).normal(size=150)), RNG)
+    model.fit(x, first(100, y), RNG)
+    assert np.abs(model.posterior(x).target_mean() - y)[100:].mean() < 0.25 * y.std()
+
+
+def test_the_forest_keeps_the_features_that_matter_and_is_restored():
+    x = np.random.default_rng(0).normal(size=(90, 4)) * 1e-9
+    y = (x[:, 1] + x[:, 3]) * 1e-3
+    model, restored = (ForestSelection(GaussianProcess(**PLAIN), importance=0.9) for _ in "ab")
+    model.fit(x, first(60, y), RNG)
+    assert list(model.choices("abcd").values()) == [0, 1, 0, 1]
+    restored.restore(x, first(60, y), model.state())
+    for m in (61, 70):
+        for each in (model, restored):
+            each.fit(x, first(m, y), RNG)
+        np.testing.assert_array_equal(restored.posterior(x).mean, model.posterior(x).mean)
+    assert np.abs(model.posterior(x[70:]).target_mean() - y[70:]).mean() < 0.05 * y.std()

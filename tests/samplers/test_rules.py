@@ -5,13 +5,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
+from scipy.stats import norm
 
 from fewsim.errors import InputError
 from fewsim.learning.contracts import Labels, Query
 from fewsim.learning.posterior import AffineLink, Posterior
-from fewsim.samplers.conditioning import MaxDet, VarianceReduction
+from fewsim.samplers.conditioning import LargestCluster, MaxDet, VarianceReduction
 from fewsim.samplers.greedy import Greedy
 from fewsim.samplers.ranking import TrueError, Uncertainty
+from fewsim.samplers.search import ExpectedImprovement
 
 N, NOISE = 40, 0.01
 seeds, batches, pendings = st.integers(0, 10**6), st.integers(1, 12), st.integers(0, 3)
@@ -89,3 +91,28 @@ def test_uncertainty_and_true_error_take_the_top_scores(seed, n):
 def test_true_error_needs_the_hidden_labels():
     with pytest.raises(InputError, match="needs every label"):
         TrueError().select(make_query(0, 0)[0], 1)
+
+
+@given(seed=seeds, n=batches, n_pending=pendings)
+def test_lcmd_takes_the_farthest_row_of_the_largest_cluster(seed, n, n_pending):
+    query, dense = make_query(seed, n_pending)
+    variance = np.diag(dense)
+
+    def score(centres):
+        squared = np.c_[variance, (variance[:, None] + variance - 2 * dense)[:, centres]]
+        cluster, nearest = squared.argmin(1), squared.min(1)
+        sizes = np.bincount(cluster[query.candidates], nearest[query.candidates])
+        return np.where(cluster == sizes.argmax(), nearest, -1)
+
+    assert LargestCluster().select(query, n).tolist() == one_by_one(query, n, score)
+
+
+@pytest.mark.parametrize("goal, sign", [("maximize", 1), ("minimize", -1)])
+@given(seed=seeds, winners=st.integers(1, 5))
+def test_expected_improvement_agrees_with_its_closed_form(goal, sign, seed, winners):
+    query, dense = make_query(seed, 0)
+    std = 2 * np.sqrt(np.diag(dense))
+    z = (sign * query.posterior.target_mean() - np.sort(sign * query.labels.target)[-winners]) / std
+    improvement = std * (z * norm.cdf(z) + norm.pdf(z))
+    (pick,) = ExpectedImprovement(goal, winners).select(query, 1)
+    assert improvement[pick] == pytest.approx(improvement[query.candidates].max(), rel=0.02)

@@ -30,7 +30,18 @@ def execute(composed: DictConfig) -> None:
     split = _split(dataset, config)
     path = Path(config["dir"])
     learner = run_study(
-        dataset, split, featuriser, model, sampler, schedule, path, seed, logger, config
+        dataset,
+        split,
+        featuriser,
+        model,
+        sampler,
+        schedule,
+        path,
+        seed,
+        logger,
+        config,
+        _names(config["diagnostics"]),
+        config["goal"],
     )
     last = next(reversed(learner.ledger.metrics.values()))
     shown = ("mse", "mae", "estimated_mae") if len(split.test) else ("estimated_mae",)
@@ -43,13 +54,12 @@ def _dataset(config: Mapping[str, Any]) -> Dataset:
     if not target:
         raise InputError("choose an experiment=… or a dataset=…, or give your data and target=…")
     oracle = build(config["oracle"])
-    group_by = options["group_by"] or []
     return assemble(
         _source(config),
         target,
         labels=options["labels"] and Path(options["labels"]),
         oracle=oracle and CachedOracle(oracle),
-        group_by=[group_by] if isinstance(group_by, str) else group_by,
+        group_by=_names(options["group_by"]),
     )
 
 
@@ -75,3 +85,8 @@ def _split(dataset: Dataset, config: Mapping[str, Any]) -> Split:
     if kind == "paper" and dataset.groups is None:
         return paper_split(len(dataset.pool), test_size, config["seed"], config["initial"])
     return random_split(len(dataset.pool), test_size, config["seed"], dataset.groups)
+
+
+def _names(option: str | list[str] | None) -> list[str]:
+    """A list, which may be given as one name."""
+    return [option] if isinstance(option, str) else option or []

@@ -1,21 +1,25 @@
 """A whole run on a dataset: split, features, loop, with a folder that can resume it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from filelock import FileLock, Timeout
 
+from fewsim.arrays import Floats, Rows
 from fewsim.campaign.folder import RunFolder, StoredInputs
-from fewsim.errors import InputError
+from fewsim.errors import InputError, some_of
 from fewsim.files.cache import cached_features
 from fewsim.learning.contracts import Featuriser, Labels, Logger, Sampler, Surrogate
 from fewsim.learning.dataset import Dataset, StoredLabels
+from fewsim.learning.diagnostics import full_data_mae
+from fewsim.learning.goal import direction
 from fewsim.learning.learner import Learner
 from fewsim.learning.loop import hidden_labels, run_loop
-from fewsim.learning.metrics import Evaluation
+from fewsim.learning.metrics import DIAGNOSTICS, Evaluation
 from fewsim.learning.schedule import Schedule
 from fewsim.learning.splits import Split
 
@@ -31,6 +35,8 @@ def run_study(
     seed: int = 0,
     logger: Logger | None = None,
     config: Mapping[str, Any] | None = None,
+    diagnostics: Sequence[str] = (),
+    goal: str | None = None,
 ) -> Learner:
     """Start, resume or extend the run in the folder `path`; `config` is stored with it.
 
@@ -38,6 +44,10 @@ def run_study(
     that is to be predicted. Test labels reach the evaluation alone.
     """
     pool, oracle, target = dataset.pool, dataset.oracle, dataset.target
+    if unknown := [name for name in diagnostics if name not in DIAGNOSTICS]:
+        raise InputError(f"no diagnostic {some_of(unknown)}; choose from {some_of(DIAGNOSTICS)}")
+    if goal is not None:
+        direction(goal)
     checksums = {"pool": pool.checksum}
     if isinstance(oracle, StoredLabels):
         checksums["labels"] = oracle.checksum
@@ -45,25 +55,29 @@ def run_study(
         cached_features(featuriser, pool), split.candidates, featuriser.state
     )
     model.check(stored.inputs.values)
-    # The labels that are known before the first round: all of them if they are free or wanted.
+
+    # Before the first round the test rows are labelled, and the rest too if that is free or wanted.
     peekers = [part for part in (model, sampler) if part.wants_hidden_labels]
+    knows_all = bool(peekers) or "full_data" in diagnostics or isinstance(oracle, StoredLabels)
     test_rows = np.setdiff1d(np.arange(len(pool)), stored.candidates)
-    if peekers or isinstance(oracle, StoredLabels):
+    if knows_all:
         hidden = hidden_labels(oracle, pool, target)
     else:
         hidden = np.full(len(pool), np.nan)
         hidden[test_rows] = hidden_labels(oracle, pool.take(test_rows), target)
     for part in peekers:
         part.reveal(hidden)
-    test_rows = test_rows[np.isfinite(hidden[test_rows])]
-    known = hidden[np.isfinite(hidden)]
+    test, training = _known(hidden, test_rows), _known(hidden, np.sort(stored.candidates))
+    full_data = partial(full_data_mae, model, stored.inputs, training, test)
+    has_full_data = "full_data" in diagnostics and test and training
+    evaluation = Evaluation(test, diagnostics, goal, training, full_data if has_full_data else None)
     data = {
         "rows": len(pool),
-        "test_rows": len(test_rows),
-        "target_std": float(known.std()) if len(known) else None,
+        "test_rows": len(test),
+        "target_std": float(np.nanstd(hidden)) if test or training else None,
         "checksums": checksums,
     }
-    config = {**(config or {}), "target": target, "seed": seed, "data": data}
+    config = {**(config or {}), "target": target, "seed": seed, "goal": goal, "data": data}
 
     folder = RunFolder(path)
     with _only_run_in(path), _logging(logger, path, config):
@@ -72,9 +86,13 @@ def run_study(
         folder.write_config(config)
         folder.ledger.refresh()
         learner = Learner(stored.inputs, model, sampler, folder, target, seed, stored.candidates)
-        evaluation = Evaluation(Labels(test_rows, hidden[test_rows]))
         run_loop(learner, pool, oracle, schedule, evaluation, logger)
     return learner
+
+
+def _known(hidden: Floats, rows: Rows) -> Labels:
+    rows = rows[np.isfinite(hidden[rows])]
+    return Labels(rows, hidden[rows])
 
 
 def _stored_inputs(path: Path, checksums: Mapping[str, str]) -> StoredInputs | None:

@@ -92,3 +92,33 @@ class VarianceReduction(Sampler):
             factor = belief.observe_best(gain / (belief.variance + query.posterior.noise))
             covariance -= np.outer(factor, factor[reference])
         return belief.rows[belief.observed[-n:]]
+
+
+class LargestCluster(Sampler):
+    """LCMD: the farthest row of the cluster with the largest sum of weight·distance².
+
+    The squared distance is var(x - c) under the posterior. In it the labelled rows are one
+    centre, at the origin; each pending row and each pick is another (Holzmüller et al., 2023).
+    """
+
+    def select(self, query: Query, n: int) -> Rows:
+        posterior, rows = query.posterior, query.candidates
+        weight = posterior.link.weight(posterior.mean, posterior.variance)[rows]
+        variance = posterior.variance[rows]
+        nearest, cluster = variance.copy(), np.zeros(len(rows), dtype=np.intp)
+        free = np.ones(len(rows), dtype=bool)
+        centres = list(query.pending)
+        for count in range(len(query.pending) + n):
+            if count == len(centres):
+                cost = weight * nearest
+                sizes = np.bincount(cluster, cost)[cluster]
+                largest = free & (sizes == sizes[free].max())
+                index = np.argmax(np.where(largest, cost, -1.0))
+                centres.append(rows[index])
+                free[index], nearest[index] = False, 0.0
+            centre = np.array([centres[count]])
+            covariance = posterior.covariance(rows, centre)[:, 0]
+            squared = np.maximum(variance + posterior.variance[centre] - 2 * covariance, 0.0)
+            cluster[squared < nearest] = count + 1
+            np.minimum(nearest, squared, out=nearest)
+        return np.array(centres[-n:], dtype=np.intp)

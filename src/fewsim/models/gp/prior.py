@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from collections.abc import Callable
 
 import gpytorch
 import numpy as np
@@ -14,14 +15,21 @@ from torch import Tensor, nn
 from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
 from fewsim.arrays import Floats
+from fewsim.models.gp.warps import Warps
 
-LOG_REACH = 7.0
+LOG_REACH = 8.0
 """The logarithm of each hyperparameter stays this near to that of its median."""
+LENGTH_MEDIAN, LENGTH_LOG_DEVIATION = 7.5, 2.0
+"""The median is this times √d. Long and uncertain: most features matter little, and a few a lot."""
+WEIGHT_MEDIAN = 0.37
+"""Of each linear term, over √d."""
 NOISE_MEDIAN = 0.05
 NOISE_FLOOR = 1e-8
 """Added to a learned noise variance, to keep the solves well conditioned."""
 FEW_LABELS = 40
-"""Up to here the likelihood has plateaus, so a fit also starts afresh from the medians."""
+"""Up to here the optimum jumps about, so a fit does not rely on the last one."""
+SCAN = (-4.5, -3.0, -1.5, 0.0)
+"""Shifts of all logarithms, among which a fit without hyperpriors looks for its start."""
 
 
 class Kernel(gpytorch.kernels.Kernel):
@@ -35,10 +43,13 @@ class Kernel(gpytorch.kernels.Kernel):
             ard_num_dims=dimensions if per_feature else None,
             lengthscale_constraint=Positive(transform=torch.exp, inv_transform=torch.log),
         )
-        nn.init.constant_(self.matern.raw_lengthscale, math.log(2 * math.sqrt(dimensions)))
+        nn.init.constant_(
+            self.matern.raw_lengthscale, math.log(LENGTH_MEDIAN * math.sqrt(dimensions))
+        )
         if trend:
             self.log_scale = nn.Parameter(torch.zeros(1))
-            self.log_weights = nn.Parameter(torch.full((dimensions,), -math.log(dimensions) / 2))
+            log_weight = math.log(WEIGHT_MEDIAN / math.sqrt(dimensions))
+            self.log_weights = nn.Parameter(torch.full((dimensions,), log_weight))
 
     def forward(self, x1: Tensor, x2: Tensor, diag: bool = False, **_: object) -> Tensor:
         matern = self.matern.forward(x1, x2, diag=diag)
@@ -55,21 +66,30 @@ class Prior(gpytorch.models.ExactGP):
     Args:
         kernel: Over inputs of about unit variance.
         noise: The noise variance, or None to learn it.
-        hyperpriors: Put a unit-variance normal prior on each logarithm.
+        hyperpriors: Put a normal prior on each logarithm, of deviation 1 but for the lengths.
+        warps: Power transforms whose parameters are fitted along with the rest.
     """
 
-    def __init__(self, kernel: Kernel, noise: float | None, hyperpriors: bool) -> None:
+    def __init__(
+        self, kernel: Kernel, noise: float | None, hyperpriors: bool, warps: Warps | None
+    ) -> None:
         floor = NOISE_FLOOR if noise is None else noise / 2
         constraint = gpytorch.constraints.GreaterThan(floor, _squared_exp, _half_log)
         super().__init__(None, None, gpytorch.likelihoods.GaussianLikelihood(None, constraint))
-        self.kernel = kernel
+        self.kernel, self.warps = kernel, warps
         self.double()
         self.likelihood.noise = torch.tensor(noise or NOISE_MEDIAN**2, dtype=torch.float64)
         self.likelihood.raw_noise.requires_grad_(noise is None)
         self._free = [parameter for parameter in self.parameters() if parameter.requires_grad]
         self._medians = self.hyperparameters
+        self._has_hyperpriors = hyperpriors
         if hyperpriors:
-            normal = gpytorch.priors.NormalPrior(torch.from_numpy(self._medians), 1.0)
+            lengths = kernel.matern.raw_lengthscale
+            deviations = parameters_to_vector(
+                torch.full_like(free, LENGTH_LOG_DEVIATION if free is lengths else 1.0)
+                for free in self._free
+            )
+            normal = gpytorch.priors.NormalPrior(torch.from_numpy(self._medians), deviations)
             self.register_prior("hyperprior", normal, _free_logarithms)
 
     def forward(self, x: Tensor) -> gpytorch.distributions.MultivariateNormal:
@@ -89,33 +109,48 @@ class Prior(gpytorch.models.ExactGP):
         """Take these logarithms."""
         vector_to_parameters(torch.tensor(hyperparameters), self._free)
 
-    def fit(self, inputs: Tensor, target: Tensor) -> None:
-        """Maximise the marginal likelihood times the hyperpriors by L-BFGS, from where they are."""
-        self.set_train_data(inputs, target, strict=False)
+    def fit(self, data: Callable[[], tuple[Tensor, Tensor, Tensor]], labels: int) -> None:
+        """Maximise the marginal likelihood times the hyperpriors by L-BFGS, from where they are.
+
+        Args:
+            data: Gives the inputs (m, d), the latents (m,) and their mean log slope in the target.
+            labels: m.
+        """
         evidence = gpytorch.mlls.ExactMarginalLogLikelihood(self.likelihood, self)
 
         def loss_and_gradient(hyperparameters: Floats) -> tuple[float, Floats]:
             self.assign(hyperparameters)
+            inputs, latent, log_slope = data()
             try:
-                loss = -evidence(self.forward(inputs), target)
+                loss = -evidence(self.forward(inputs), latent) - log_slope
             except NotPSDError:
                 return math.inf, np.zeros_like(hyperparameters)
-            return loss.item(), parameters_to_vector(torch.autograd.grad(loss, self._free)).numpy()
+            gradients = torch.autograd.grad(loss, self._free, materialize_grads=True)
+            return loss.item(), parameters_to_vector(gradients).numpy()
 
-        starts = [self.hyperparameters]
-        if len(target) <= FEW_LABELS and not np.array_equal(starts[0], self._medians):
-            starts.append(self._medians)
         bounds = np.add.outer(self._medians, [-LOG_REACH, LOG_REACH])
         options = {"maxiter": 100, "ftol": 1e-6, "gtol": 1e-4}
         # Above 800 rows GPyTorch would otherwise turn to iterative solves, which are far off.
         exact = gpytorch.settings.fast_computations(False, False, False)
         with exact, torch.enable_grad(), warnings.catch_warnings():
             warnings.simplefilter("ignore", NumericalWarning)
+            starts = self._starts(labels, lambda start: loss_and_gradient(start)[0])
             fits = [
                 minimize(loss_and_gradient, start, jac=True, bounds=bounds, options=options)
                 for start in starts
             ]
         self.assign(min(fits, key=lambda fit: fit.fun).x)
+
+    def _starts(self, labels: int, loss: Callable[[Floats], float]) -> list[Floats]:
+        """The last optimum, and where that cannot be trusted, a fresh start."""
+        last, medians = self.hyperparameters, self._medians
+        is_first = np.array_equal(last, medians)
+        if self._has_hyperpriors:
+            return [last] if is_first or labels > FEW_LABELS else [last, medians]
+        # The bare likelihood is flat at short length scales, where a descent would be stuck.
+        if is_first or labels <= FEW_LABELS or (last - medians).min() < SCAN[0]:
+            return [min([last, *(medians + shift for shift in SCAN)], key=loss)]
+        return [last]
 
 
 def _free_logarithms(prior: Prior) -> Tensor:

@@ -15,6 +15,7 @@ from fewsim.learning.contracts import Labels, Surrogate
 from fewsim.learning.posterior import AffineLink, Posterior
 from fewsim.models.gp.prior import Kernel, Prior
 from fewsim.models.gp.solves import Factorisation, Projection
+from fewsim.models.gp.warps import PowerLink, Warps, can_warp, signed_power
 
 THREADED_ENTRIES = 5_000_000
 """Below this many labels × rows, a second thread costs more than it gains."""
@@ -32,6 +33,7 @@ class GaussianProcess(Surrogate):
         per_feature: A length scale for each feature, in place of one for all.
         trend: Add a linear and a constant term, and learn the Matérn term's variance.
         hyperpriors: Log-normal priors on the hyperparameters, in place of maximum likelihood.
+        warp: Learn power transforms of the inputs and of the target, where they keep one sign.
         noise: The noise variance of the standardised target, or None to learn it.
         standardise_inputs: Scale each feature by its own deviation over the pool. Otherwise all
             share one factor, which keeps the proportions of principal components.
@@ -44,6 +46,7 @@ class GaussianProcess(Surrogate):
     per_feature: bool = True
     trend: bool = True
     hyperpriors: bool = True
+    warp: bool = True
     noise: float | None = None
     standardise_inputs: bool = True
     standardise_on_hidden_labels: bool = False
@@ -56,6 +59,8 @@ class GaussianProcess(Surrogate):
             raise InputError(f"model.noise must be positive or null, not {self.noise!r}")
         if not 0 <= self.refit_growth <= 1:
             raise InputError(f"model.refit_growth must be from 0 to 1, not {self.refit_growth!r}")
+        if self.warp and (self.standardise_on_hidden_labels or not self.standardise_inputs):
+            raise InputError("model.warp brings its own scalings: set it to false to change them")
         self._labels: Labels | None = None
         self._hidden_link: AffineLink | None = None
         self._pool: Array
@@ -78,17 +83,13 @@ class GaussianProcess(Surrogate):
         with _arithmetic(len(labels) * len(inputs)):
             if self._labels is None:
                 self._prior = self._new_prior(inputs.shape[1])
-            elif (
-                inputs is self._pool
-                and labels.starts_with(self._labels)
-                and len(labels) < self._next_refit()
-            ):
+            elif inputs is self._pool and self._can_extend(self._labels, labels):
                 self._extend(labels, len(labels))
                 return
-            self._centre, self._spread = self._input_scaling(inputs)
-            self._link = self._hidden_link or AffineLink.standardising(labels.target)
-            latent = torch.from_numpy(self._link.latent(labels.target))
-            self._prior.fit(self._scaled(inputs[labels.rows]), latent)
+            if self._prior.warps:
+                self._fit_with_warps(self._prior.warps, inputs, labels)
+            else:
+                self._fit_without_warps(inputs, labels)
             self._factorise(inputs, labels, [len(labels)])
 
     def posterior(self, inputs: Array) -> Posterior:
@@ -121,36 +122,62 @@ class GaussianProcess(Surrogate):
     def state(self) -> State:
         return {
             "hyperparameters": self._prior.hyperparameters,
+            "powers": self._powers,
             "centre": self._centre,
             "spread": self._spread,
-            "link": np.array([self._link.offset, self._link.scale]),
+            "link": np.array([self._target_power, self._affine.offset, self._affine.scale]),
             "blocks": np.array(self._factorisation.ends),
         }
 
     def restore(self, inputs: Array, labels: Labels, state: State) -> None:
         self._prior = self._new_prior(inputs.shape[1])
         self._prior.assign(state["hyperparameters"])
-        self._centre, self._spread = state["centre"], state["spread"]
-        self._link = AffineLink(*state["link"].tolist())
+        self._powers, self._centre, self._spread = state["powers"], state["centre"], state["spread"]
+        self._target_power, offset, scale = state["link"].tolist()
+        self._affine = AffineLink(offset, scale)
         if self.standardise_on_hidden_labels:
-            self._hidden_link = self._link
+            self._hidden_link = self._affine
         self._factorise(inputs, labels, state["blocks"].tolist())
 
     def _new_prior(self, dimensions: int) -> Prior:
         kernel = Kernel(dimensions, self.smoothness, self.per_feature, self.trend)
-        return Prior(kernel, self.noise, self.hyperpriors)
+        return Prior(kernel, self.noise, self.hyperpriors, Warps() if self.warp else None)
 
     def _next_refit(self) -> int:
         return math.ceil(self._factorisation.ends[0] * (1 + self.refit_growth) - 1e-9)
 
-    def _input_scaling(self, inputs: Array) -> tuple[Floats, Floats]:
+    def _can_extend(self, known: Labels, labels: Labels) -> bool:
+        suits_link = self._target_power == 1 or can_warp(labels.target)
+        return labels.starts_with(known) and len(labels) < self._next_refit() and suits_link
+
+    def _fit_with_warps(self, warps: Warps, inputs: Array, labels: Labels) -> None:
+        warps.adapt(inputs, inputs[labels.rows], labels.target)
+        self._prior.fit(warps, len(labels))
+        input_powers, target_power = warps.powers()
+        self._powers, self._target_power = input_powers.numpy(), target_power.item()
+        self._centre, self._spread = (part.numpy() for part in warps.input_scaling()[1:])
+        self._affine = AffineLink.standardising(signed_power(labels.target, self._target_power))
+
+    def _fit_without_warps(self, inputs: Array, labels: Labels) -> None:
         variance = np.where(np.ptp(inputs, axis=0) > 0, inputs.var(axis=0, dtype=np.float64), 0.0)
         if not self.standardise_inputs:
             variance[:] = variance.mean()
-        return inputs.mean(axis=0, dtype=np.float64), np.sqrt(np.where(variance > 0, variance, 1))
+        self._powers, self._target_power = np.ones(inputs.shape[1]), 1.0
+        self._centre = inputs.mean(axis=0, dtype=np.float64)
+        self._spread = np.sqrt(np.where(variance > 0, variance, 1))
+        self._affine = self._hidden_link or AffineLink.standardising(labels.target)
+        latent = torch.from_numpy(self._affine.latent(labels.target))
+        data = self._scaled(inputs[labels.rows]), latent, torch.zeros(())
+        self._prior.fit(lambda: data, len(labels))
+
+    @property
+    def _link(self) -> AffineLink | PowerLink:
+        power = self._target_power
+        return self._affine if power == 1 else PowerLink(power, self._affine)
 
     def _scaled(self, inputs: Array) -> Tensor:
-        return torch.from_numpy(np.ascontiguousarray((inputs - self._centre) / self._spread))
+        warped = signed_power(inputs.astype(np.float64), self._powers) if self.warp else inputs
+        return torch.from_numpy(np.ascontiguousarray((warped - self._centre) / self._spread))
 
     def _factorise(self, inputs: Array, labels: Labels, ends: list[int]) -> None:
         self._pool = inputs
