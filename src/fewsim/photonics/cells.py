@@ -29,6 +29,12 @@ def as_permittivity(cell: Array) -> Floats:
     return cell.astype(np.float64)
 
 
+def check_request(n: int, seed: int) -> None:
+    """Raises InputError unless a generator can draw n cells from this seed."""
+    if n < 1 or seed < 0:
+        raise InputError(f"need n >= 1 and seed >= 0, not n={n} and seed={seed}")
+
+
 @dataclass
 class LevelSetCells(Generator):
     """Two-tone cells cut from a random sum of nine plane waves.
@@ -65,6 +71,7 @@ class LevelSetCells(Generator):
         return CONVENTION
 
     def generate(self, n: int, seed: int) -> Pool:
+        check_request(n, seed)
         cells = np.empty((n, self.resolution, self.resolution), dtype=np.float32)
         with progress("Drawing cells", n) as advance:
             for index in range(n):

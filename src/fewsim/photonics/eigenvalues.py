@@ -42,7 +42,7 @@ def lowest_eigenvalues(terms: Array, weights: Floats, count: int) -> Floats:
         lanes = -(-len(block) // VECTOR_WIDTH) * VECTOR_WIDTH
         factors[:, : len(block)] = block.T
         np.matmul(packed, factors, out=matrices.reshape(-1, LANES))
-        diagonal, coupling = _tridiagonalise(matrices, size, np.uint64(lanes))
+        diagonal, coupling = _tridiagonalise(matrices, size, lanes)
         values[start : start + LANES] = _bisect(diagonal, coupling, count, lanes).T[: len(block)]
     return values
 
@@ -70,19 +70,19 @@ def _tridiagonalise(a: Floats, size: int, lanes: int) -> tuple[Floats, Floats]:
     """
     diagonal, coupling = np.empty((size, LANES)), np.zeros((size, LANES))
     v, p = _aligned(size * 2 * LANES), _aligned(size * 2 * LANES)
-    total = _aligned(2 * LANES)
+    total, width = _aligned(2 * LANES), np.uint64(lanes)
     for row in range(size - 1, 0, -1):
-        _reflector(a, row, v, coupling[row], lanes)
-        _multiply(a, row, v, p, total, lanes)
-        _reflect(a, row, v, p, total, lanes)
+        _reflector(a, row, v, coupling[row], width)
+        _multiply(a, row, v, p, total, width)
+        _reflect(a, row, v, p, total, width)
     for row in range(size):
-        for s in range(lanes):
+        for s in range(width):
             diagonal[row, s] = a[_offset(row, row) + s]
     return diagonal, coupling
 
 
 @_compiled
-def _reflector(a: Floats, row: int, v: Floats, squared_norm: Floats, lanes: int) -> None:
+def _reflector(a: Floats, row: int, v: Floats, squared_norm: Floats, lanes: np.uint64) -> None:
     """Set v, with |v|² = 2, so that it clears this row but for the entry next to the diagonal."""
     for j in range(row):
         at, vj = _offset(row, j), _offset(0, j)
@@ -104,7 +104,7 @@ def _reflector(a: Floats, row: int, v: Floats, squared_norm: Floats, lanes: int)
 
 
 @_compiled
-def _multiply(a: Floats, rows: int, v: Floats, p: Floats, total: Floats, lanes: int) -> None:
+def _multiply(a: Floats, rows: int, v: Floats, p: Floats, total: Floats, lanes: np.uint64) -> None:
     """p = A·v over the leading rows."""
     for i in range(rows):
         at, vi = _offset(i, i), _offset(0, i)
@@ -124,7 +124,7 @@ def _multiply(a: Floats, rows: int, v: Floats, p: Floats, total: Floats, lanes: 
 
 
 @_compiled
-def _reflect(a: Floats, rows: int, v: Floats, p: Floats, total: Floats, lanes: int) -> None:
+def _reflect(a: Floats, rows: int, v: Floats, p: Floats, total: Floats, lanes: np.uint64) -> None:
     """A ← A - v·q* - q·v* over the leading rows, where q = p - (v*·p / 2)·v replaces p."""
     total[:] = 0
     for i in range(rows):

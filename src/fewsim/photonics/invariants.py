@@ -80,7 +80,7 @@ class FourierInvariants(StructureFeaturiser):
                 block = pool.values[start : start + step]
                 self._describe_named((pool.ids[start], block[0]))  # checks the shape and the type
                 fit = (np.isfinite(block) & (block > 0)).all(axis=(1, 2))
-                for row in np.flatnonzero(~fit):
+                for row in np.flatnonzero(~fit).tolist():
                     self._describe_named((pool.ids[start + row], block[row]))  # names the fault
                 table[start : start + step] = _invariants(block.astype(np.float64))
             pool = Pool(pool.ids, table, self.columns())
@@ -91,7 +91,7 @@ def symmetry_permutations() -> Rows:
     """How the square's eight point symmetries reorder the 54 columns, as an array (8, 54).
 
     Row 4·mirrored + turns is for `np.rot90(cell.T if mirrored else cell, turns)`, whose features
-    are `features[row]`. A half turn changes no feature, so rows 0, 1, 4 and 5 are the distinct ones.
+    are `features[row]`. A half turn changes no feature, so rows 0, 1, 4 and 5 cover all.
     """
     quarter_turn, mirror = np.array([[0, -1], [1, 0]]), np.array([[0, 1], [1, 0]])
     permutations = []

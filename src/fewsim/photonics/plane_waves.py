@@ -9,7 +9,7 @@ from fewsim.errors import SimulationError
 COARSEST_GRID = 16
 """A coarser grid has too few waves for ten bands, so its pixels are split."""
 SPLIT_GRID = 32
-WAVES_PER_SIDE = (16, 20, 24, 28, 32, 40, 48, 64, 96, 128, 192, 256)
+WAVES_PER_SIDE = (16, 20, 24, 28, 32, 40, 48, 64, 96, 128, 192, 256, 384, 512)
 CUTOFF_TOLERANCE = 4e-6
 """The largest Σ |ε_G|² / |G|² over the waves left out. It shifts ω² by about ten times as much."""
 SINGLE_PRECISION_CONTRAST = 2000

@@ -30,6 +30,8 @@ GUARD_WEIGHT = 0.3
 START_RADIUS = 4.2
 """The corner modes are first solved on the waves with |k + G| below this, about 55 of them."""
 START_CORRECTIONS = 3
+START_STEP = 0.1
+"""The most energy that one of these corrections may have."""
 START_GUARD = 1.5
 
 SCOUTS = 6
@@ -47,6 +49,11 @@ np.empty(2**24, dtype=np.uint8)
 def k_weights(k: Floats) -> Floats:
     """The factors 1, kx, ky and |k|² (points, 4) of an operator's four terms."""
     return np.column_stack([np.ones(len(k)), k, np.square(k).sum(axis=1)])
+
+
+def whitening(mass: Array) -> Array:
+    """The lower triangular W with W·mass·W* = I."""
+    return scipy.linalg.lapack.ztrtri(np.linalg.cholesky(mass), lower=True)[0]
 
 
 def quadrant_operators(cell: Floats) -> tuple[Array, Array]:
@@ -78,8 +85,8 @@ class _Modes:
     squares: Floats
     fields: Array
 
-    def corrections(self, waves: PlaneWaves, displacements: Array) -> Array:
-        """ω²·ε·E / |k + G|² - E, given ε·E. Its energy estimates the relative error of ω²."""
+    def corrections(self, waves: PlaneWaves, displacements: Array) -> tuple[Array, Array]:
+        """ω²·ε·E / |k + G|² - E given ε·E, and its energy, about the relative error of ω²."""
         kinetic = waves.kinetic(ANCHORS)
         kinetic[:, waves.origin] = 1  # every basis holds the constant field
         factors = np.reciprocal(kinetic)[self.anchors]
@@ -87,10 +94,11 @@ class _Modes:
         steps = displacements * factors
         steps -= self.fields
         steps[:, waves.origin] = 0
-        return steps
+        energies = np.square(steps.view(kinetic.dtype)) @ kinetic.repeat(2, axis=1).T
+        return steps, energies[np.arange(len(steps)), self.anchors]
 
 
-def _followed(squares: Floats, vectors: Array, guard: float = GUARD) -> tuple[Floats, Array]:
+def _followed(squares: Floats, vectors: Array, *, guard: float = GUARD) -> tuple[Floats, Array]:
     """The ω² and the scaled rows of the eigenvectors that matter, but for the constant at Γ."""
     ratios = squares / squares[BANDS - 1]
     kept = (ratios > 1e-9) & (ratios < guard)
@@ -103,31 +111,29 @@ def _corner_modes(waves: PlaneWaves) -> _Modes:
     for anchor, kinetic in enumerate(waves.kinetic(CORNERS)):
         low = np.flatnonzero(kinetic < START_RADIUS**2)
         pencil = np.diag(kinetic[low].astype(complex)), waves.coupling(low)
-        values, rows = _followed(*scipy.linalg.eigh(*pencil, check_finite=False), START_GUARD)
+        spectrum, vectors = scipy.linalg.eigh(*pencil, check_finite=False)
+        values, rows = _followed(spectrum, vectors, guard=START_GUARD)
         anchors += [anchor] * len(values)
         squares.append(values)
         fields.append(np.zeros((len(rows), len(kinetic)), waves.dtype))
         fields[-1][:, low] = rows
     modes = _Modes(np.array(anchors), np.concatenate(squares), np.concatenate(fields))
     for _ in range(START_CORRECTIONS):
-        modes.fields += modes.corrections(waves, waves.times_permittivity(modes.fields))
+        steps, errors = modes.corrections(waves, waves.times_permittivity(modes.fields))
+        if errors.max() > START_STEP:  # unchecked, poor modes would all turn into the lowest
+            steps *= np.sqrt(START_STEP / np.maximum(errors, START_STEP))[:, None]
+        modes.fields += steps
     return modes
 
 
 def _converged(waves: PlaneWaves, start: Array) -> Array:
     basis = _Basis(waves)
     basis.extend(start, TOLERANCE)
-    kinetic = waves.kinetic(ANCHORS).repeat(2, axis=1)
     for _ in range(MAX_ROUNDS):
         terms, top, modes, displacements = basis.solve()
-        steps = modes.corrections(waves, displacements)
-        energies = np.square(steps.view(kinetic.dtype)) @ kinetic.T
-        errors = energies[np.arange(len(steps)), modes.anchors]
-        if errors.max() > TOLERANCE:
-            missing = steps[errors > TOLERANCE / 10]
-        else:
-            missing = basis.scout(top)
-        if not len(missing):
+        steps, errors = modes.corrections(waves, displacements)
+        missing = basis.scout(top) if errors.max() < TOLERANCE else steps[errors > TOLERANCE / 10]
+        if errors.max() < TOLERANCE and not len(missing):
             return terms
         if len(basis.fields) > MAX_FIELDS:
             break
@@ -169,8 +175,7 @@ class _Basis:
 
     def solve(self) -> tuple[Array, float, _Modes, Array]:
         """The operator's terms, band ten's largest ω², the anchors' modes, and ε times them."""
-        lower = np.linalg.cholesky(self.matrices[4])
-        whiten, _ = scipy.linalg.lapack.ztrtri(lower, lower=True)
+        whiten = whitening(self.matrices[4])
         terms = whiten @ self.matrices[:4] @ whiten.conj().T
         spectra, vectors = np.linalg.eigh(np.tensordot(k_weights(ANCHORS), terms, 1))
         squares, rows = zip(*map(_followed, spectra, vectors), strict=True)
