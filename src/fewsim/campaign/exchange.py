@@ -10,12 +10,13 @@ import numpy as np
 
 from fewsim.errors import SimulationError
 from fewsim.files.atomic import atomic_path
-from fewsim.files.cells import to_number
+from fewsim.files.cells import Notation
 from fewsim.files.writers import write_csv
 from fewsim.learning.pool import Pool
 
 INPUT_FORMATS = ("npy", "txt", "csv", "json", "h5", "mat")
 
+_number = Notation().number
 _ASSIGNMENT = re.compile(r"\s*(\w[^=:]{0,99}?)\s*[=:]\s*(\S*)\s*")
 _TWO_WORDS = re.compile(r"\s*([^\W\d]\w*)\s+(\S+)\s*")
 
@@ -59,7 +60,7 @@ def read_output(text: str, name: str) -> dict[str, float]:
     """
     lines = [line for line in text.splitlines() if line.strip()]
     cells = _json_cells(text) or _json_cells(lines[-1]) or _cells(lines, name) if lines else {}
-    numbers = {key.strip(): to_number(cell) for key, cell in cells.items()}
+    numbers = {key.strip(): _number(cell) for key, cell in cells.items()}
     values = {
         key: value
         for key, value in numbers.items()
@@ -85,8 +86,8 @@ def _cells(lines: list[str], name: str) -> dict[str, str]:
         *before, row = csv.reader(lines[-2:])
     except csv.Error:
         return cells
-    if len(row) == 1 and to_number(row[0]) is not None:
+    if len(row) == 1 and _number(row[0]) is not None:
         return cells | {name: row[0]}
-    if before and len(before[0]) == len(row) > 1 and all(to_number(x) is None for x in before[0]):
+    if before and len(before[0]) == len(row) > 1 and all(_number(x) is None for x in before[0]):
         return cells | dict(zip(before[0], row, strict=True))
     return cells

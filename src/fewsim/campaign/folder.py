@@ -1,6 +1,7 @@
 """The files of one run."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,8 @@ from urllib.parse import quote
 
 import numpy as np
 import yaml
+from filelock import FileLock, Timeout
+from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
 from fewsim.arrays import Array, Rows, State
@@ -15,6 +18,7 @@ from fewsim.campaign.ledger import Ledger
 from fewsim.errors import InputError, some_of
 from fewsim.files.archive import load_pool, save_pool
 from fewsim.files.atomic import atomic_path
+from fewsim.files.reading import reading
 from fewsim.files.writers import write_csv
 from fewsim.learning.contracts import Labels
 from fewsim.learning.pool import Pool
@@ -27,6 +31,9 @@ LABELS = "labels.csv"
 TEST_PREDICTIONS = "test_predictions.csv"
 EXAMPLES = "examples.npz"
 EXAMPLES_EACH = 8
+POOL = "pool.npy"
+DUPLICATES = "duplicates.csv"
+OURS = (CONFIG, INPUTS, METRICS, LABELS, TEST_PREDICTIONS, EXAMPLES, POOL, DUPLICATES)
 
 
 @dataclass(frozen=True)
@@ -57,8 +64,7 @@ class RunFolder:
 
     def __init__(self, path: Path | str) -> None:
         self.path = Path(path)
-        ours = (CONFIG, INPUTS, METRICS, LABELS, TEST_PREDICTIONS, EXAMPLES)
-        taken = [name for name in ours if (self.path / name).exists()]
+        taken = [name for name in OURS if (self.path / name).exists()]
         if taken and not (self.path / LEDGER).exists():
             raise InputError(
                 f"{path} is not a run folder, and a run would overwrite its {some_of(taken)}; "
@@ -72,6 +78,14 @@ class RunFolder:
         """Whether a command has stored a config here."""
         return (path / LEDGER).is_file() and (path / CONFIG).is_file()
 
+    @staticmethod
+    def is_campaign(path: Path) -> bool:
+        """Whether `init` made this folder, whose config then lists `targets`."""
+        try:
+            return b"\ntargets:" in (path / CONFIG).read_bytes() and RunFolder.is_run(path)
+        except OSError:
+            return False
+
     @classmethod
     def existing(cls, path: Path) -> "RunFolder":
         """The run at this path; nothing is created."""
@@ -81,9 +95,30 @@ class RunFolder:
         hint = f"; name one of its runs: {some_of(inside, 3)}" if inside else ""
         raise InputError(f"{path} is not a run folder{hint}")
 
+    @contextmanager
+    def only_run(self) -> Iterator[None]:
+        """Refuse if another process runs simulations here or changes the pool."""
+        try:
+            held = FileLock(self.path / "run.lock").acquire(timeout=0)
+        except Timeout:
+            raise InputError(f"another run is at work in {self.path}") from None
+        with held:
+            yield
+
+    def refuse_as_output(self, path: Path) -> None:
+        """Raise InputError if a command's output would take the place of one of our files."""
+        if path.name in OURS and path.parent.resolve() == self.path.resolve():
+            raise InputError(f"out would overwrite the run's own {path.name}; choose another name")
+
     def read_config(self) -> dict[str, Any]:
         """The resolved config that the run was started with."""
-        return yaml.safe_load((self.path / CONFIG).read_text(encoding="utf-8"))
+        try:
+            config = yaml.safe_load((self.path / CONFIG).read_bytes())
+        except yaml.YAMLError:
+            config = None
+        if not isinstance(config, dict):
+            raise InputError(f"{self.path / CONFIG} is damaged; restore it")
+        return config
 
     def write_config(self, config: Mapping[str, Any]) -> None:
         """Store the resolved config."""
@@ -93,8 +128,14 @@ class RunFolder:
 
     def read_inputs(self) -> StoredInputs:
         """What `write_inputs` stored."""
-        inputs, extras = load_pool(self.path / INPUTS)
+        with reading(self.path / INPUTS):
+            inputs, extras = load_pool(self.path / INPUTS)
         return StoredInputs(inputs, extras["candidates"], _unprefixed("featuriser/", extras))
+
+    def read_ids(self) -> list[str]:
+        """The pool's ids, without the time that its inputs would take."""
+        with reading(self.path / INPUTS), np.load(self.path / INPUTS) as archive:
+            return archive["ids"].tolist()
 
     def write_inputs(self, stored: StoredInputs) -> None:
         """Store the featurised pool."""
@@ -102,10 +143,10 @@ class RunFolder:
         save_pool(self.path / INPUTS, stored.inputs, {"candidates": stored.candidates, **state})
 
     def read_fit(self, target: str, slot: str) -> StoredFit | None:
-        """The fit in this slot, if there is one."""
+        """The fit in this slot, if there is one. A damaged one costs only a refit."""
         try:
             arrays = load(self._fit_path(target, slot).read_bytes())
-        except FileNotFoundError:
+        except (FileNotFoundError, SafetensorError):
             return None
         labels = Labels(arrays["rows"], arrays["target"], _unprefixed("others/", arrays))
         return StoredFit(labels, _unprefixed("model/", arrays))
@@ -136,13 +177,14 @@ class RunFolder:
     def write_views(self) -> None:
         """Bring `metrics.csv` and `labels.csv` up to date with the ledger."""
         ledger = self.ledger
-        self._write_records(METRICS, ["n_labels"], list(ledger.metrics.values()))
-        labels = [
-            {"id": id_, "round": round_, **ledger.values[id_]}
-            for id_, round_ in ledger.round_of.items()
-            if id_ in ledger.values
-        ]
-        self._write_records(LABELS, ["id", "round"], labels)
+        with ledger.transaction():  # or a slow writer would put back an older view
+            self._write_records(METRICS, ["n_labels"], list(ledger.metrics.values()))
+            labels = [
+                {"id": id_, "round": round_, **ledger.values[id_]}
+                for id_, round_ in ledger.round_of.items()
+                if id_ in ledger.values
+            ]
+            self._write_records(LABELS, ["id", "round"], labels)
 
     def _write_records(self, name: str, first: list[str], records: list[dict[str, Any]]) -> None:
         columns = list(dict.fromkeys([*first, *(key for record in records for key in record)]))

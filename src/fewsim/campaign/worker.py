@@ -5,7 +5,6 @@ fewsim that was killed. It imports only the standard library, and so starts at o
 """
 
 import ctypes
-import fcntl
 import json
 import os
 import signal
@@ -25,6 +24,8 @@ RESULT = "result.json"
 """What came of it: `seconds`, and `output` or `error`. It appears whole or not at all."""
 OUTPUT = "output.txt"
 LOG = "log.txt"
+GROUP = ".group"
+"""The program's process group while it runs, in case the worker itself is killed."""
 MAX_OUTPUT_BYTES = 2**20
 MAX_LOG_BYTES = 2**30
 """A program that prints more in one attempt is stopped, before it fills the disk."""
@@ -35,6 +36,8 @@ _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
 
 def work(folder: str, parent: int | None = None) -> None:
     """Run the job in this folder, unless it has a result. SIGTERM or the parent's end stops it."""
+    import fcntl  # Windows has none, and must still be able to import this module
+
     signals: list[int] = []
     signal.signal(signal.SIGTERM, lambda number, _: signals.append(number))
 
@@ -78,6 +81,7 @@ def _attempt(path: Path, is_stopped: Callable[[], bool]) -> dict[str, Any]:
             return {"error": f"the program did not start: {error}"}
         deadline, most = time.monotonic() + job["timeout"], log.tell() + MAX_LOG_BYTES
         try:
+            (path / GROUP).write_text(str(process.pid))
             while process.poll() is None and not is_stopped():
                 if time.monotonic() > deadline:
                     return {"error": f"no result within the time limit of {job['timeout']:g} s"}
@@ -86,6 +90,7 @@ def _attempt(path: Path, is_stopped: Callable[[], bool]) -> dict[str, Any]:
                 time.sleep(POLL_SECONDS)
         finally:
             _kill_all(process)
+            (path / GROUP).unlink(missing_ok=True)
             printed.close()
     if status := process.returncode:
         return {"error": f"exit status {status}" if status > 0 else f"killed by signal {-status}"}

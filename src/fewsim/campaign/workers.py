@@ -3,11 +3,13 @@
 import logging
 import math
 import os
+import signal
 import subprocess
 import sys
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -48,6 +50,7 @@ class LocalWorkers(Workers):
 
     def start(self, jobs: Sequence[Path]) -> None:
         for job in jobs:
+            (job / worker.GROUP).unlink(missing_ok=True)
             with (job / worker.LOG).open("ab") as errors:
                 self._processes[job] = subprocess.Popen(
                     [sys.executable, "-P", "-m", worker.__name__, str(job), str(os.getpid())],
@@ -58,9 +61,13 @@ class LocalWorkers(Workers):
                 )
 
     def has_ended(self, job: Path) -> bool:
-        if job in self._processes and self._processes[job].poll() is None:
+        if job not in self._processes:
+            return True
+        if self._processes[job].poll() is None:
             return False
-        self._processes.pop(job, None)
+        if self._processes.pop(job).returncode == -signal.SIGKILL:
+            with suppress(OSError, ValueError):
+                os.killpg(int((job / worker.GROUP).read_text()), signal.SIGKILL)
         return True
 
     def close(self) -> None:

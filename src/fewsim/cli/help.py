@@ -7,7 +7,11 @@ _PACKAGE = Path(__file__).resolve().parents[1]
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parents[1] / "conf"
 """Inside the package in a wheel, and at the top of a checkout."""
 
-COMMANDS = ("run", "report", "predict", "generate", "featurize", "simulate")
+COMMANDS = (
+    *("run", "report", "predict"),
+    *("init", "ask", "tell", "status"),
+    *("generate", "featurize", "simulate"),
+)
 """Each has conf/NAME.yaml, and `execute(config)` in the module of its name."""
 
 
@@ -31,7 +35,10 @@ def command_help(name: str) -> str:
         f"  {group}: {', '.join(sorted(path.stem for path in (CONF / group).glob('[!_]*.yaml')))}"
         for group in re.findall(r"^  - (\w+):", defaults, flags=re.MULTILINE)
     ]
-    sections = [f"usage: fewsim {name} [key=value ...]", re.sub(r"(?m)^# ?", "", heading)]
+    sections = [
+        f"usage: fewsim {name.partition('_')[0]} [key=value ...]",
+        re.sub(r"(?m)^# ?", "", heading),
+    ]
     if choices:
         sections.append("\n".join(["Choices (`--cfg job` shows the options of each):", *choices]))
     sections.append("Options (??? must be given):\n" + re.sub(r"(?m)^(?=.)", "  ", options))

@@ -1,8 +1,12 @@
 """The entry point: picks the command, hands it to Hydra, and words every mistake in one line."""
 
 import sys
+from pathlib import Path
 
 from fewsim.cli.help import COMMANDS, command_help, overview
+
+CAMPAIGN_TEXT_KEYS = {"labels", "exclude", "symmetry", "prefix", "retry", "release"}
+"""Ids, names and paths, which are taken as typed."""
 
 
 def main() -> None:
@@ -17,8 +21,19 @@ def main() -> None:
     elif name not in COMMANDS:
         sys.exit(f"fewsim: error: no command {name!r}; choose from {', '.join(COMMANDS)}")
     elif {"-h", "--help"} & set(arguments):
-        print(command_help(name))
+        print(command_help(_for_folder(name, arguments)))
     else:
-        from fewsim.cli.launch import launch
+        from fewsim.cli.launch import TEXT_KEYS, launch
 
-        launch(name, arguments)
+        TEXT_KEYS |= CAMPAIGN_TEXT_KEYS
+        launch(_for_folder(name, arguments), arguments)
+
+
+def _for_folder(name: str, arguments: list[str]) -> str:
+    """`run` has other options on a campaign, whose pool and model are settled."""
+    folders = [text[4:].strip("'\"") for text in arguments if text.startswith("dir=")]
+    if name != "run" or not folders:
+        return name
+    from fewsim.campaign.folder import RunFolder
+
+    return "run_campaign" if RunFolder.is_campaign(Path(folders[-1])) else name

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -32,6 +33,12 @@ class Prediction:
     upper: Floats
 
 
+class _Pick(NamedTuple):
+    row: int
+    target: str
+    forecast: Forecast | None
+
+
 class Learner:
     """Chooses which rows of a pool to label, and learns the target from the answers.
 
@@ -41,11 +48,16 @@ class Learner:
     Args:
         inputs: The featurised pool.
         model: An unfitted model; the learner fits copies of it.
-        sampler: Chooses every batch once there is a label. Until then batches are random.
+        sampler: Chooses the batches after the random start.
         folder: The run folder; it is created if need be.
         target: The name of the value to learn.
         seed: The source of all randomness.
         candidates: The rows that may be asked for, in random order; by default all of them.
+        initial: This many ids are asked for at random, and more until half as many have a label.
+
+    Attributes:
+        partners: Learners of further targets, with the same inputs and `RunFolder`. Each takes
+            its turn in this learner's batches.
     """
 
     def __init__(
@@ -57,25 +69,32 @@ class Learner:
         target: str,
         seed: int = 0,
         candidates: Rows | None = None,
+        initial: int = 1,
     ) -> None:
         self.inputs, self.sampler, self.target, self.seed = inputs, sampler, target, seed
         self.folder = folder if isinstance(folder, RunFolder) else RunFolder(folder)
         self.ledger = self.folder.ledger
         if candidates is None:
             candidates = np.random.default_rng(seed).permutation(len(inputs))
-        self.candidates = candidates
+        self.candidates, self.initial = candidates, initial
+        self.partners: Sequence[Learner] = ()
         self.fits = Fits(model, inputs.values, self.folder, target, seed)
         self._tells_seen = -1
+
+    @property
+    def team(self) -> list["Learner"]:
+        """This learner and its partners."""
+        return [self, *self.partners]
 
     def ask(self, n: int) -> list[str]:
         """The next n ids to simulate, or as many as are left. They become pending."""
         if n < 1:
             raise InputError(f"ask for at least 1 structure, not {n}")
         self.ledger.refresh()
-        while len(available := self.available()):
-            rows, forecasts = self._choose(available, min(n, len(available)))
-            ids = [self.inputs.ids[row] for row in rows]
-            if self.ledger.record_ask(ids, forecasts):
+        while picks := self._batch(n):
+            ids = [self.inputs.ids[pick.row] for pick in picks]
+            forecasts, targets = [pick.forecast for pick in picks], [pick.target for pick in picks]
+            if self.ledger.record_ask(ids, forecasts if any(forecasts) else (), targets):
                 return ids
         return []
 
@@ -90,8 +109,12 @@ class Learner:
     def available(self) -> Rows:
         """The candidates that were neither asked for nor told."""
         taken = np.zeros(len(self.inputs), dtype=bool)
-        taken[self.inputs.rows(self.ledger.round_of)] = True
+        taken[self.inputs.rows(self.ledger.taken(self.target))] = True
         return self.candidates[~taken[self.candidates]]
+
+    def count(self) -> int:
+        """How many ids have a label of this target or of a partner's."""
+        return len(set().union(*(learner.labels().rows.tolist() for learner in self.team)))
 
     def labels(self) -> Labels:
         """The target's labels so far."""
@@ -142,21 +165,52 @@ class Learner:
         ]
         return Calibration.of(*np.array(checked).reshape(-1, 2).T)
 
-    def _choose(self, available: Rows, n: int) -> tuple[Rows, list[Forecast]]:
-        labels = self.labels()
-        if not labels:
-            return available[:n], []
+    def _batch(self, n: int) -> list[_Pick]:
+        """Equal shares of n for the team; what one cannot fill goes to the others."""
+        first = self.ledger.rounds % len(self.team)
+        turns = self.team[first:] + self.team[:first]
+        picks: list[_Pick] = []
+        while turns and len(picks) < n:
+            share = math.ceil((n - len(picks)) / len(turns))
+            learner = turns.pop(0)
+            new = learner._choose(share, np.array([pick.row for pick in picks], dtype=np.intp))
+            picks += new
+            if len(new) < share and not turns:
+                turns = [other for other in self.team if other._has_more(picks)]
+        return picks
+
+    def _has_more(self, picks: list[_Pick]) -> bool:
+        return len(np.setdiff1d(self.available(), [pick.row for pick in picks])) > 0
+
+    def _choose(self, n: int, chosen: Rows) -> list[_Pick]:
+        """Up to n picks, given that the rows `chosen` will be pending too."""
+        labels, available = self.labels(), self.available()
+        available = available[~np.isin(available, chosen)]
+        n = min(n, len(available))
+        to_start = self.initial - len(self.ledger.taken(self.target)) - len(chosen)
+        rows = available[: max(to_start, 0)]
+        if len(rows) >= n or len(labels) < self.initial / 2:
+            return [_Pick(row, self.target, None) for row in available[:n].tolist()]
         posterior = self.fits.posterior(labels)
         self.fits.checkpoint()
         rng = np.random.default_rng([self.seed, _SAMPLER_STREAM, self.ledger.rounds])
-        pending = self.inputs.rows(self.ledger.pending)
-        rows = np.asarray(self.sampler.select(Query(posterior, labels, pending, available, rng), n))
-        if len(rows) != n or np.isin(available, rows).sum() != n:
+        pending = np.concatenate([self.inputs.rows(self.ledger.pending), chosen, rows])
+        query, wanted = (
+            Query(posterior, labels, pending, available[len(rows) :], rng),
+            n - len(rows),
+        )
+        selected = np.asarray(self.sampler.select(query, wanted))
+        if len(selected) != wanted or np.isin(query.candidates, selected).sum() != wanted:
             name = type(self.sampler).__name__
-            raise InputError(f"the sampler {name} must return {n} distinct rows of its candidates")
+            raise InputError(
+                f"the sampler {name} must return {wanted} distinct rows of its candidates"
+            )
+        rows = np.concatenate([rows, selected])
         means, stds = posterior.target_mean()[rows], forecast_std(posterior)[rows]
-        pairs = zip(means.tolist(), stds.tolist(), strict=True)
-        return rows, [Forecast(self.target, mean, std) for mean, std in pairs]
+        return [
+            _Pick(row, self.target, Forecast(self.target, mean, std))
+            for row, mean, std in zip(rows.tolist(), means.tolist(), stds.tolist(), strict=True)
+        ]
 
     def _calibrated(self, posterior: Posterior) -> list[Floats]:
         link, mean = posterior.link, posterior.mean
