@@ -60,7 +60,7 @@ class Command(Oracle):
     folder: Path | str
     target: str | Sequence[str] | None = None
     input_format: str = "npy"
-    directory: str = "."
+    directory: Path | str = "."
     timeout: float = 86_400
     retries: int = 1
     workers: int | None = None
@@ -74,7 +74,7 @@ class Command(Oracle):
         except (ValueError, TypeError) as error:
             raise InputError(f"oracle.command cannot be split into arguments: {error}") from None
         if not any(
-            re.search(r"\{(input|id|folder)\}", x) for x in [*self.arguments, self.directory]
+            re.search(r"\{(input|id|folder)\}", x) for x in [*self.arguments, str(self.directory)]
         ):
             raise InputError("oracle.command needs {input}, as in 'python sim.py {input} {output}'")
         for key, choices in (("input_format", INPUT_FORMATS), ("launcher", ("local", "slurm"))):
@@ -85,6 +85,11 @@ class Command(Oracle):
         whole_number("oracle.retries", self.retries, least=0)
         if self.workers is not None:
             whole_number("oracle.workers", self.workers, least=1)
+
+    @property
+    def prints_result(self) -> bool:
+        """Whether the result is read from standard output, for want of `{output}`."""
+        return not any("{output}" in word for word in self.arguments)
 
     def convention(self) -> str:
         return f"the program gets each structure as it was read, in a .{self.input_format} file"
@@ -188,9 +193,9 @@ class Jobs:
 
         job = {
             "arguments": list(map(filled, command.arguments)),
-            "directory": str(Path(filled(command.directory)).absolute()),
+            "directory": str(Path(filled(str(command.directory))).absolute()),
             "timeout": command.timeout,
-            "prints_result": not any("{output}" in word for word in command.arguments),
+            "prints_result": command.prints_result,
         }
         with atomic_path(path / worker.JOB) as draft:
             draft.write_text(json.dumps(job))
@@ -218,4 +223,6 @@ class Jobs:
         values = {spelling.get(column_key(name), name): value for name, value in found.items()}
         if values.keys().isdisjoint(self._targets):
             raise SimulationError(f"its output has no finite {' or '.join(self._targets)}")
+        if self._command.prints_result:  # the other numbers may be any of a solver's chatter
+            return {name: values[name] for name in self._targets if name in values}
         return values

@@ -86,8 +86,9 @@ def _cells(lines: list[str], name: str) -> dict[str, str]:
         *before, row = csv.reader(lines[-2:])
     except csv.Error:
         return cells
+    header = before[0] if before and len(before[0]) == len(row) else []
     if len(row) == 1 and _number(row[0]) is not None:
-        return cells | {name: row[0]}
-    if before and len(before[0]) == len(row) > 1 and all(_number(x) is None for x in before[0]):
-        return cells | dict(zip(before[0], row, strict=True))
+        return {header[0] if header and header[0].isidentifier() else name: row[0]} | cells
+    if len(header) > 1 and all(_number(cell) is None for cell in header):
+        return dict(zip(header, row, strict=True)) | cells
     return cells

@@ -5,7 +5,7 @@ import numpy as np
 from fewsim.arrays import Array, Floats
 
 MARGIN = 0.25
-"""A feature may pass its range over the pool by this share of that range."""
+"""The pool's ranges and distances may be exceeded by this share."""
 REFERENCE_ROWS = 1000
 REFERENCE_CELLS = 2**22
 """Distances are taken to no more pool rows than either of these two allows."""
@@ -14,7 +14,7 @@ REFERENCE_CELLS = 2**22
 def outside_pool(pool: Array, rows: Array) -> Array:
     """Whether each of `rows` (k, ...) is outside the pool (n, ...); a row of the pool never is.
 
-    A row is outside if a feature is well beyond its range, or if it is farther from a sample of
+    A row is outside if a feature is well beyond its range, or if it is much farther from a sample of
     the pool than any of the pool's own rows, in features scaled to their ranges. The pixels of
     structures share one range.
     """
@@ -41,4 +41,4 @@ def outside_pool(pool: Array, rows: Array) -> Array:
         return np.concatenate(nearest)
 
     reach = squared_distances(pool, sample).max()
-    return beyond | (squared_distances(rows, sample[:0]) > reach * (1 + 1e-6) + 1e-9)
+    return beyond | (squared_distances(rows, sample[:0]) > reach * (1 + MARGIN) ** 2 + 1e-9)
