@@ -44,6 +44,11 @@ def signed_gaps(minima: Floats, maxima: Floats) -> Floats:
     return 200 * (above - below) / (above + below)
 
 
+def largest_gap(minima: Floats, maxima: Floats) -> Floats:
+    """The label: the largest signed gap, or 0."""
+    return signed_gaps(minima, maxima).max(axis=-1, initial=0)
+
+
 def grid_edges(bands: BandStructure, k: Floats) -> tuple[Floats, Floats]:
     """The bands' minima (10,) and maxima (10,) over these k points."""
     frequencies = bands.frequencies(k)

@@ -8,7 +8,7 @@ from fewsim.errors import InputError, SimulationError
 from fewsim.learning.contracts import Solver
 from fewsim.photonics.bands import PAPER_GRID, BandStructure
 from fewsim.photonics.cells import CONVENTION
-from fewsim.photonics.gaps import grid_edges, refined_edges, signed_gaps
+from fewsim.photonics.gaps import grid_edges, largest_gap, refined_edges
 
 
 @dataclass
@@ -42,7 +42,7 @@ class TMBands(Solver):
         minima, maxima = (
             grid_edges(bands, PAPER_GRID) if self.k_grid == "paper" else refined_edges(bands)
         )
-        values = {"gap": max(0.0, float(signed_gaps(minima, maxima).max()))}
+        values = {"gap": float(largest_gap(minima, maxima))}
         for band, (low, high) in enumerate(zip(minima, maxima, strict=True), start=1):
             values |= {f"band{band}_min": float(low), f"band{band}_max": float(high)}
         return values
