@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
+from fewsim.campaign.status import metric_name
 from fewsim.learning.calibration import LEVEL
 from fewsim.reporting.charts import GUIDE, Chart, add_legend, draw_mean, panels, shortened
 from fewsim.reporting.runs import ESTIMATE_RATIO
@@ -14,7 +15,6 @@ from fewsim.reporting.studies import Series, Study
 
 LOG_RANGE = 5
 """Errors that span this factor get a logarithmic axis."""
-BANDS = "Means over seeds, in bands of one standard error."
 
 
 class Panel(NamedTuple):
@@ -31,22 +31,25 @@ def learning_charts(study: Study) -> Iterator[Chart]:
     target = shortened(study.target)
     best = Panel("best", study.titled(f"best {target} so far"))
     found = Panel("top10_found", "found of the pool's 10 best")
-    yield from _chart(study, "search", "Best so far", BANDS, [best, found])
+    caption = f"How the search to {study.goal} {target} advances."
+    yield from _chart(study, "search", "Best so far", caption, [best, found])
 
     optima = [curve[1][0] for run in study.runs if (curve := run.curve("full_data_mae"))]
     mae = Panel("mae", study.titled("test MAE"), float(np.mean(optima)) if optima else None, True)
     mse = Panel("mse", study.titled("test MSE", squared=True), is_error=True)
-    caption = f"The error in {target} on the held-out rows. {BANDS}"
+    caption = f"The error in {target} on the held-out rows."
     if optima:
         caption += " The dotted line is the same model on the whole training split."
     yield from _chart(study, "learning", "Learning curves", caption, [mae, mse])
 
     if not study.has("mae"):
-        names = dict.fromkeys(name for run in study.runs for name in run.metrics)
         estimates = [
-            Panel(name, _estimate_title(study, name), is_error=True)
-            for name in names
-            if name.partition(":")[0] == "estimated_mae"
+            Panel(
+                metric_name("estimated_mae", name, study.targets),
+                study.titled(f"estimated MAE of {shortened(name)}", target=name),
+                is_error=True,
+            )
+            for name in study.targets
         ]
         caption = "There is no test set: this is the model's estimate from the labels paid for."
         yield from _chart(study, "estimate", "Estimated error", caption, estimates)
@@ -58,7 +61,7 @@ def calibration_charts(study: Study) -> Iterator[Chart]:
     ratio = Panel(ESTIMATE_RATIO, "estimated MAE / test MAE", 1.0)
     caption = (
         "A calibrated model lies on the dotted lines, and one under them is too sure of itself. "
-        f"The estimate uses no test label. {BANDS}"
+        "The estimate uses no test label."
     )
     yield from _chart(study, "calibration", "Calibration", caption, [coverage, ratio])
 
@@ -66,7 +69,7 @@ def calibration_charts(study: Study) -> Iterator[Chart]:
 def diagnostic_charts(study: Study) -> Iterator[Chart]:
     """How the uncertainty ranks errors, and how the labelled rows cover the pool."""
     spearman = Panel("spearman", "Spearman correlation", 0.0)
-    caption = f"Above zero, the test rows with larger error bars have larger errors. {BANDS}"
+    caption = "Above zero, the test rows with larger error bars have larger errors."
     yield from _chart(study, "spearman", "Does uncertainty rank the errors?", caption, [spearman])
 
     if any(map(study.has, ("wasserstein", "entropy", "mean_std"))):
@@ -76,14 +79,12 @@ def diagnostic_charts(study: Study) -> Iterator[Chart]:
             Panel("entropy", "entropy of the labelled rows"),
             Panel("mean_std", study.titled("mean uncertainty"), is_error=True),
         ]
-        caption = f"The diagnostics of Liu et al. (2024), as far as they were measured. {BANDS}"
+        caption = "The mean uncertainty is the model's standard deviation on the unlabelled rows."
+        if study.has("wasserstein"):
+            caption += " A small Wasserstein distance means that the labels resemble the pool."
+        if study.has("entropy"):
+            caption += " A large entropy means that they are spread out."
         yield from _chart(study, "diagnostics", "Diagnostics", caption, four)
-
-
-def _estimate_title(study: Study, metric: str) -> str:
-    target = metric.partition(":")[2] or study.target
-    title = f"estimated MAE of {shortened(target)}"
-    return study.titled(title) if target == study.target else title
 
 
 def _chart(
@@ -95,6 +96,8 @@ def _chart(
         return
     figure, all_axes = panels(len(shown), columns=2, size=(4.4, 3.3))
     uneven = False
+    for axes in all_axes[1:]:
+        axes.sharex(all_axes[0])
     for axes, panel in zip(all_axes, shown, strict=True):
         for series in study.series:
             uneven |= _draw_series(axes, series, panel.metric)
@@ -105,11 +108,14 @@ def _chart(
         low, high = axes.dataLim.intervaly
         if panel.is_error and 0 < LOG_RANGE * low < high:
             axes.set_yscale("log")
-            axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)))
+            ticks = (1, 2, 3, 5) if high < 30 * low else (1, 3) if high < 1e4 * low else (1,)
+            axes.yaxis.set_major_locator(LogLocator(subs=ticks))
             axes.yaxis.set_major_formatter("{x:g}")
             axes.yaxis.set_minor_formatter(NullFormatter())
         axes.grid(alpha=0.25)
     add_legend(figure, study.series)
+    if any(len(series.runs) > 1 for series in study.series):
+        caption += " Means over seeds, in bands of one standard error."
     if uneven:
         caption += " Thin lines are single runs that are shorter or longer than their mean."
     yield Chart(name, title, caption, figure)

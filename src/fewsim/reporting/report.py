@@ -3,7 +3,7 @@
 import base64
 import logging
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from importlib.resources import files
@@ -13,6 +13,7 @@ from typing import Any
 
 import jinja2
 import matplotlib.style
+import numpy as np
 
 from fewsim.errors import InputError
 from fewsim.files.atomic import atomic_path
@@ -60,7 +61,7 @@ def write_report(root: Path | str, metric: str | None = None) -> Report:
     _write_curves(out / "curves.csv", studies)
     for stale in chain(out.glob("study[0-9]*-*.png"), out.glob("study[0-9]*-*.pdf")):
         stale.unlink()
-    sections = []
+    sections: list[dict[str, Any]] = []
     with progress("Studies", len(studies)) as advance, matplotlib.style.context(["default", STYLE]):
         for position, study in enumerate(studies, 1):
             charts = chain.from_iterable(draw(study) for draw in CHARTS)
@@ -75,7 +76,7 @@ def write_report(root: Path | str, metric: str | None = None) -> Report:
                 }
             )
             advance(1)
-    outcomes: list[Any] = [outcome for section in sections for outcome in section["outcomes"]]
+    outcomes = [outcome for section in sections for outcome in section["outcomes"]]
     records = [outcome.record() for outcome in outcomes]
     write_csv(out / "summary.csv", list(records[0]), (list(row.values()) for row in records))
     problems = list(dict.fromkeys(problems))
@@ -93,20 +94,18 @@ def _write_curves(path: Path, studies: Sequence[Study]) -> None:
         for run in (*series.runs.values(), *series.repeats)
     ]
     metrics = list(dict.fromkeys(name for _, _, run in runs for name in run.metrics))
+    rows = (
+        [study.experiment, study.model, series.sampler, run.seed, *values, study.name, run.name]
+        for study, series, run in runs
+        for values in zip(*(_cells(run, name) for name in metrics), strict=True)
+    )
+    write_csv(path, ["experiment", "model", "sampler", "seed", *metrics, "study", "run"], rows)
 
-    def rows() -> Iterator[list[Any]]:
-        for study, series, run in runs:
-            first = [study.experiment, study.model, series.sampler, run.seed]
-            absent = [None] * len(run.metrics["n_labels"])
-            columns = [run.metrics[n].tolist() if n in run.metrics else absent for n in metrics]
-            for at in (
-                metrics.index(name) for name in ("n_labels", "round") if name in run.metrics
-            ):
-                columns[at] = [int(count) if count == count else None for count in columns[at]]
-            for values in zip(*columns, strict=True):
-                yield [*first, *values, study.name, run.name]
 
-    write_csv(path, ["experiment", "model", "sampler", "seed", *metrics, "study", "run"], rows())
+def _cells(run: Run, metric: str) -> list[float]:
+    """A metric's column, with counts as whole numbers."""
+    values = run.metrics.get(metric, np.full(len(run.metrics["n_labels"]), np.nan))
+    return values.astype(int).tolist() if metric in ("n_labels", "round") else values.tolist()
 
 
 def _save(chart: Chart, out: Path, prefix: str) -> dict[str, Any]:
@@ -144,8 +143,8 @@ def _provenance(runs: Sequence[Run]) -> dict[str, str]:
     """Each recorded fact; where the runs differ, its commonest values with their counts."""
     facts: dict[str, Counter[str]] = {}
     for run in runs:
-        for key, value in (run.provenance() or {}).items():
-            facts.setdefault(key, Counter())[str(value)] += 1
+        for key, value in sorted(run.provenance() or ()):
+            facts.setdefault(key, Counter())[value] += 1
     return {
         key: "; ".join(
             value if count == len(runs) else f"{value} ({count} of {len(runs)} runs)"

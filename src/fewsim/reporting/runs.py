@@ -1,8 +1,9 @@
 """The runs under a folder, read for a report. What cannot be read is noted and passed over."""
 
 import json
+import os
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -18,8 +19,8 @@ from fewsim.files.archive import load_pool
 from fewsim.files.tables import read_table
 from fewsim.learning.pool import Pool
 from fewsim.progress import progress
+from fewsim.reporting.provenance import PROVENANCE
 
-PROVENANCE = "provenance.json"
 ESTIMATE_RATIO = "estimated_mae / mae"
 """A curve that is derived from two metrics."""
 UNREADABLE = (
@@ -60,20 +61,17 @@ class Run:
         """The run in a folder that has a ledger."""
         folder = RunFolder(path)
         ledger = folder.ledger
-        config = flattened(folder.read_config()) if RunFolder.is_run(path) else {}
-        named = (
-            config.get("target")
-            or [
-                *(forecast.target for forecast in ledger.forecasts.values()),
-                *next(iter(ledger.values.values()), ["label"]),
-            ][:1]
-        )
-        targets = [str(target) for target in (named if isinstance(named, list) else [named])]
+        config = _flattened(folder.read_config()) if RunFolder.is_run(path) else {}
+        seen = [forecast.target for forecast in ledger.forecasts.values()]
+        seen += next(iter(ledger.values.values()), ["label"])
+        targets = list(map(str, config.get("targets") or [config.get("target") or seen[0]]))
         rows = [{"round": round_, **row} for round_, row in sorted(ledger.metrics.items())]
         metrics = {
             column: np.array([row.get(column) for row in rows], dtype=np.float64)
             for column in dict.fromkeys(["n_labels", *(key for row in rows for key in row)])
         }
+        if not np.isfinite(metrics["n_labels"]).all():
+            raise InputError("a round has no n_labels")
         labels = {id_: ledger.values[id_][targets[0]] for id_ in ledger.labelled(targets[0])}
         chosen = [id_ for id_ in labels if id_ in ledger.forecasts]
         seed, counts = int(config.get("seed", 0)), (len(ledger.pending), len(ledger.failures))
@@ -88,7 +86,8 @@ class Run:
             values = self.metrics[metric]
         else:
             return None
-        x = self.metrics[over]
+        # A further target's metrics are named `target/metric`, and it has its own label count.
+        x = self.metrics.get(f"{metric.rpartition('/')[0]}/{over}", self.metrics[over])
         measured = np.isfinite(x) & np.isfinite(values)
         x, last = np.unique(x[measured][::-1], return_index=True)
         return (x, values[measured][::-1][last]) if len(x) else None
@@ -113,9 +112,15 @@ class Run:
         """Pictures (n, rows, columns) of some labelled structures."""
         return self._optional(EXAMPLES, lambda path: load_pool(path)[0])
 
-    def provenance(self) -> dict[str, Any] | None:
-        """Versions, commit and device, flattened."""
-        return self._optional(PROVENANCE, lambda path: flattened(json.loads(path.read_bytes())))
+    def provenance(self) -> set[tuple[str, str]] | None:
+        """The names and values of versions, commit and device, from before a resumption too."""
+
+        def read(path: Path) -> set[tuple[str, str]]:
+            last = json.loads(path.read_bytes())
+            records = map(_flattened, [*last.pop("earlier", []), last])
+            return {(key, str(value)) for record in records for key, value in record.items()}
+
+        return self._optional(PROVENANCE, read)
 
     def _optional(self, name: str, read: Callable[[Path], Content]) -> Content | None:
         try:
@@ -129,8 +134,7 @@ def find_runs(root: Path, problems: list[str]) -> list[Run]:
     """Every readable run at or under `root`. The others are named in `problems`."""
     if not root.is_dir():
         raise InputError(f"{root} is not a folder; give dir=DIR as for `fewsim run`")
-    found = {file.parent for name in (LEDGER, INPUTS) for file in root.rglob(name)}
-    paths = sorted(p for p in found if (p / LEDGER).exists() or (p / CONFIG).exists())
+    paths = sorted(_run_folders(root))
     runs = []
     with progress("Runs", len(paths)) as advance:
         for path in paths:
@@ -148,12 +152,24 @@ def find_runs(root: Path, problems: list[str]) -> list[Run]:
     return runs
 
 
-def flattened(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+def _run_folders(root: Path) -> Iterator[Path]:
+    """Links are followed, so that runs from several places can be gathered in one folder."""
+    visited = set()
+    for folder, subfolders, files in os.walk(root, followlinks=True):
+        if (real := Path(folder).resolve()) in visited:
+            subfolders.clear()
+        elif LEDGER in files or {CONFIG, INPUTS} <= set(files):
+            yield Path(folder)
+        visited.add(real)
+        subfolders.sort()
+
+
+def _flattened(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """The leaves of nested dictionaries, by their dotted keys."""
     leaves: dict[str, Any] = {}
     for key, value in tree.items():
         if isinstance(value, dict):
-            leaves |= flattened(value, f"{prefix}{key}.")
+            leaves |= _flattened(value, f"{prefix}{key}.")
         elif value is not None:
             leaves[f"{prefix}{key}"] = value
     return leaves

@@ -35,7 +35,7 @@ def prediction_charts(study: Study) -> Iterator[Chart]:
     for axes, (series, each) in zip(all_axes, ended, strict=True):
         seed, rows = next(iter(each.items()))
         axes.scatter(
-            rows["label"], rows["mean"], 8, series.colour, alpha=0.5, lw=0, rasterized=True
+            rows["label"], rows["mean"], 12, series.colour, alpha=0.6, lw=0, rasterized=True
         )
         axes.axline((rows["label"].mean(),) * 2, slope=1, **GUIDE)
         axes.set_title(_run_title(series, seed))
@@ -79,11 +79,20 @@ def pick_charts(study: Study) -> Iterator[Chart]:
     shares, (background, *picked) = projection
     figure, all_axes = panels(len(runs), shared=True)
     for axes, (series, run), points in zip(all_axes, runs, picked, strict=True):
-        axes.scatter(*background.T, s=5, color="#d4d4d4", linewidths=0, rasterized=True)
-        axes.scatter(*points.T, s=14, color=series.colour, edgecolors="white", linewidths=0.3)
+        axes.scatter(
+            background[:, 0], background[:, 1], s=5, color="#d4d4d4", linewidths=0, rasterized=True
+        )
+        axes.scatter(
+            points[:, 0],
+            points[:, 1],
+            s=14,
+            color=series.colour,
+            edgecolors="white",
+            linewidths=0.3,
+        )
         axes.set_title(f"{shortened(series.sampler)}\nseed {run.seed}, {len(points)} picks")
-        axes.set_xlabel(f"component 1 ({shares[0]:.0%} of variance)")
-        axes.set_ylabel(f"component 2 ({shares[1]:.0%})")
+        axes.set_xlabel(f"component 1 ({shares[0]:.1%} of variance)")
+        axes.set_ylabel(f"component 2 ({shares[1]:.1%})")
     caption = (
         "The earliest picks after the first batch, over the pool in light grey, in the principal "
         f"components of the model's {'standardised ' if standardise else ''}inputs."

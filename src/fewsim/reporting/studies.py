@@ -25,10 +25,12 @@ COLOURS = {
 }
 OTHER_COLOURS = ("#8c564b", "#17becf", "#999933", "#e7298a", "#117733", "#332288", "#ee8866")
 UNITS = {"gap": "%", "c11": "GPa", "jsc": "A/m²", "jsc_matched": "A/m²"}
+SQUARED_UNITS = {"%": "%²", "GPa": "GPa²", "A/m²": "A²/m⁴"}
 
 _NO_SETTING = re.compile(
     r"(seed|budget|stop_error|stop_seconds|diagnostics|dir|logger|data\.(target_std|test_rows))"
     r"(\..*)?|(.*\.)?device|(dataset\.)?(structures|table|labels)"
+    r"|oracle\.(launcher|workers|timeout|retries|folder|slurm)(\..*)?"
 )
 """Keys that follow from the seed, or change no pick. Checksums stand in for the paths."""
 _SAMPLER = re.compile(r"(choices\.)?sampler(\..*)?")
@@ -81,7 +83,7 @@ class Study:
     def description(self) -> str:
         """The main settings, as far as they are recorded."""
         facts = {
-            "Target": ", ".join(self.runs[0].targets),
+            "Target": ", ".join(self.targets),
             "Goal": self.goal,
             "Model": self.model,
             "Features": self.settings.get("choices.features"),
@@ -93,23 +95,31 @@ class Study:
         return " · ".join(f"{name}: {value}" for name, value in facts.items() if value is not None)
 
     @property
+    def targets(self) -> list[str]:
+        return self.runs[0].targets
+
+    @property
     def target(self) -> str:
-        return self.runs[0].targets[0]
+        """The first, which all figures but the estimated error are about."""
+        return self.targets[0]
 
     @property
     def goal(self) -> str | None:
         return self.settings.get("goal")
 
+    @property
+    def short_of_budget(self) -> int:
+        """The number of runs with fewer labels than their budget."""
+        return sum(len(run.labels) < run.config.get("budget", 0) for run in self.runs)
+
     def has(self, metric: str) -> bool:
         """Whether any run measured this metric."""
         return any(run.curve(metric) for run in self.runs)
 
-    def titled(self, quantity: str, squared: bool = False) -> str:
+    def titled(self, quantity: str, squared: bool = False, target: str | None = None) -> str:
         """An axis title, with the target's unit if that is known."""
-        unit = UNITS.get(self.target)
-        if unit and squared:
-            unit = f"({unit})²" if "/" in unit else f"{unit}²"
-        return f"{quantity} ({unit})" if unit else quantity
+        unit = UNITS.get(target or self.target)
+        return f"{quantity} ({SQUARED_UNITS[unit] if squared else unit})" if unit else quantity
 
 
 def group_runs(runs: Sequence[Run], problems: list[str]) -> list[Study]:
@@ -136,7 +146,7 @@ def group_runs(runs: Sequence[Run], problems: list[str]) -> list[Study]:
 def _experiment_name(run: Run) -> str:
     """The experiment, or else the dataset; the target for the user's own data."""
     name = run.config.get("choices.experiment") or run.config.get("choices.dataset", "files")
-    return ", ".join(run.targets) if name == "files" else str(name)
+    return ", ".join(run.targets) if name in ("files", "campaign") else str(name)
 
 
 def _sampler_names(runs: Sequence[Run]) -> dict[Run, str]:
@@ -159,9 +169,12 @@ def _sampler_names(runs: Sequence[Run]) -> dict[Run, str]:
 
 
 def _settings(run: Run) -> dict[str, Any]:
+    settings = {"target": run.targets[0]} | run.config
+    if "targets" in settings and "data.checksums.pool" not in settings:
+        settings["data.folder"] = run.name  # nothing shows that two campaigns share their pool
     return {
         key: value
-        for key, value in ({"target": run.targets[0]} | run.config).items()
+        for key, value in settings.items()
         if not (_NO_SETTING.fullmatch(key) or _SAMPLER.fullmatch(key))
     }
 

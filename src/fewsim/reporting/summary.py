@@ -70,14 +70,17 @@ class Outcome:
     @property
     def seeds_text(self) -> str:
         counted, started = len(self.seeds), len(self.series.runs)
-        return str(counted) if counted == started else f"{counted} ({started - counted} unfinished)"
+        return str(counted) if counted == started else f"{counted} of {started}"
 
     @property
     def final_text(self) -> str:
         mean, error = self.final.get(self.metric, (math.nan, math.nan))
         if math.isnan(mean):
             return "not measured yet"
-        return number(mean) + ("" if math.isnan(error) else f" ± {number(error, 2)}")
+        if not error > 1e-6 * abs(mean):
+            return number(mean)
+        decimals = max(0, 1 - math.floor(math.log10(error)))
+        return f"{mean:.{decimals}f} ± {error:.{decimals}f}"
 
     @property
     def verdict(self) -> str:
@@ -107,23 +110,20 @@ class Outcome:
             return None
         if not saving.reached:
             return f"{sampler} has not reached the {self.metric_name} that {BASELINE} ends with."
+        value, low, high = saving.factor
         counts = (
-            f"It needs {saving.labels:.0f} labels for a {self.metric_name} of "
-            f"{number(_sign(self.study) * saving.error)}, and {BASELINE} needs "
+            f"{saving.labels:.0f} labels for a {self.metric_name} of "
+            f"{number(_sign(self.study) * saving.error)}, where {BASELINE} needs "
             f"{saving.baseline_labels:.0f}"
         )
-        value, low, high = saving.factor
         if saving.seeds == 1:
-            return f"{sampler} has one seed, too few to claim a saving. {counts}."
-        lead = {
-            "saves labels": f"needs {value:.1f} times fewer labels than {BASELINE}",
-            "costs labels": f"needs {1 / value:.1f} times more labels than {BASELINE}",
-            "within noise": f"cannot be told from {BASELINE} with these seeds",
-        }[self.verdict]
-        return (
-            f"{sampler} {lead}. {counts}: a factor of {value:.2f} "
-            f"(95% interval {low:.2f} to {high:.2f}, {saving.seeds} paired seeds)."
-        )
+            return f"{sampler} needs {counts}. One seed is too few to claim a saving."
+        interval = f"95% interval {low:.2f} to {high:.2f}, {saving.seeds} paired seeds"
+        if low > 1:
+            lead = f"{value:.1f} times fewer labels than {BASELINE} ({interval})"
+            return f"{sampler} needs {lead}: {counts}."
+        doubt = "so it costs labels" if high < 1 else "which noise could explain"
+        return f"{sampler} needs {counts}: a factor of {value:.2f} ({interval}), {doubt}."
 
     @property
     def cutoff_text(self) -> str:
@@ -131,7 +131,7 @@ class Outcome:
             return "not measured"
         value, low, high = ("not reached" if math.isinf(s) else f"{s:.0f}" for s in self.cutoff)
         if math.isinf(self.cutoff.value):
-            return value
+            return f"not reached by {self.n_labels} labels"
         return (
             f"{value} (one seed)" if math.isnan(self.cutoff.low) else f"{value} ({low} to {high})"
         )
@@ -168,7 +168,7 @@ class Outcome:
 
 def number(value: float, digits: int = 4) -> str:
     """With this many significant digits, and no exponent for everyday sizes."""
-    return f"{float(f'{value:.{digits}g}'):g}"
+    return f"{float(f'{value:.{digits}g}'):.12g}"
 
 
 def _sign(study: Study) -> int:
