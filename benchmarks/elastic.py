@@ -35,13 +35,14 @@ def timed(solver: Elastic, structures: Array, repeats: int = 1) -> tuple[Floats,
     return c11, min(seconds) / len(c11)
 
 
-def peer_results(python: str, peer: str, structures: Array, repeats: int = 1) -> dict[str, Any]:
-    script = Path(__file__).with_name("elastic_peers.py")
+def peer_results(python: Path, peer: str, structures: Array, repeats: int = 1) -> dict[str, Any]:
+    script = Path(__file__).resolve().with_name("elastic_peers.py")
     with tempfile.TemporaryDirectory() as folder:
         job, result = Path(folder, "structures.npy"), Path(folder, "result.json")
         np.save(job, structures)
-        command = [python, script, peer, job, result, str(repeats)]
-        subprocess.run(list(map(str, command)), check=True, stdout=subprocess.DEVNULL)
+        command = [python.absolute(), script, peer, job, result, str(repeats)]
+        # SfePy writes its solution into the working folder.
+        subprocess.run(list(map(str, command)), cwd=folder, check=True, stdout=subprocess.DEVNULL)
         return json.loads(result.read_text())
 
 
@@ -70,7 +71,7 @@ def report_size(structures: Array) -> None:
     print(f"Q2 {structures.shape}: {seconds:.2f} s each, set-up {set_up:.2f} s, peak {peak:.2f} GB")
 
 
-def compare_with_sfepy(python: str, structures: Array) -> None:
+def compare_with_sfepy(python: Path, structures: Array) -> None:
     c11, seconds = timed(Elastic(convention="pymks"), structures)
     theirs = peer_results(python, "sfepy", structures)["solve_fe"]
     print(
@@ -79,7 +80,7 @@ def compare_with_sfepy(python: str, structures: Array) -> None:
     )
 
 
-def compare_with_mugrid(python: str, structures: Array, repeats: int) -> None:
+def compare_with_mugrid(python: Path, structures: Array, repeats: int) -> None:
     exact, _ = timed(Elastic(order=1, tolerance=1e-10), structures)
     c11, seconds = timed(Elastic(order=1), structures, repeats)
     print(f"Q1 {structures.shape}: fewsim {1e3 * seconds:.2f} ms, error {error(c11, exact):.1e}")
@@ -93,8 +94,8 @@ def compare_with_mugrid(python: str, structures: Array, repeats: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path, help="the folder of reference data")
-    parser.add_argument("--sfepy-python")
-    parser.add_argument("--mugrid-python")
+    parser.add_argument("--sfepy-python", type=Path)
+    parser.add_argument("--mugrid-python", type=Path)
     arguments = parser.parse_args()
     images = np.load(arguments.data / "data-500.npz")["x_data"]
     volumes = Composites(shape=(51, 51, 51)).generate(3, seed=0).values

@@ -92,7 +92,7 @@ class UnitCell:
         """Preconditioned conjugate gradients in place, from a zero field with energy `voigt`.
 
         A small residual says little when one phase is far softer. So this stops on the
-        Gauss-Radau bound of the energy's error (Meurant and Tichý, Numer. Algorithms 62, 2013).
+        Gauss-Radau upper bound of the energy's error, which needs only the least eigenvalue.
         """
         no_strain = np.zeros(len(self._mesh.lame_matrix))
         direction, work = np.empty_like(field), np.empty_like(field)

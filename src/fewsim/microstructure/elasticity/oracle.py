@@ -17,7 +17,7 @@ from fewsim.microstructure.phases import MAX_PHASES, phase_indices
 CONVENTIONS = ("physical", "pymks")
 MAX_CONTRAST = 1e8
 MAX_UNKNOWNS = 200_000_000
-"""About 12 GB for c11: 202³ pixels with quadratic elements."""
+"""About 14 GB for c11: 202³ pixels with quadratic elements."""
 
 
 @dataclass(init=False)  # the option `convention` cannot be a field beside the method of that name
