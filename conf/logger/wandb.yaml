@@ -1,5 +1,5 @@
 # Weights & Biases. Offline, nothing leaves the machine until you run `wandb sync`.
 _target_: fewsim.reporting.wandb_logger.WandbLogger
-mode: offline  # or online
+mode: offline  # or online, after `wandb login`
 project: fewsim
-entity: null
+entity: null  # a user or a team; null is your default

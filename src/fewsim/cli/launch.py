@@ -92,7 +92,7 @@ def _hydra_arguments(name: str, arguments: list[str]) -> list[str]:
     has_launcher = any(re.match(r"\+*hydra[./]launcher", override) for override in overrides)
     if name != "run":
         if is_sweep or has_launcher:
-            raise InputError("only `fewsim run` takes -m or a launcher")
+            raise InputError("only `fewsim run` takes -m or launcher=, and not on a campaign")
         return [*overrides, *flags]
 
     parsed = OverridesParser.create().parse_overrides(overrides)

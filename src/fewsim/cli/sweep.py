@@ -18,8 +18,6 @@ from hydra.core.config_loader import ConfigLoader
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.utils import env_override
 from hydra.plugins.launcher import Launcher
-from hydra_plugins.hydra_joblib_launcher.joblib_launcher import JoblibLauncher
-from hydra_plugins.hydra_submitit_launcher.submitit_launcher import BaseSubmititLauncher
 from omegaconf import DictConfig, OmegaConf
 
 from fewsim.cli.extensions import note_config_dir
@@ -73,7 +71,7 @@ def sweep(
     for folder, outcome in zip(todo, _launch(config, launcher, list(todo.values())), strict=True):
         if outcome.error is not None:
             failed[outcome.error].append(Path(folder).name)
-        elif isinstance(launcher, BaseSubmititLauncher):  # its jobs print into their logs
+        elif _is(launcher, "submitit"):  # its jobs print into their logs
             print(outcome.line)
     if failed:
         sys.exit("\n".join(f"{ERROR}{some_of(names)}: {why}" for why, names in failed.items()))
@@ -117,7 +115,7 @@ def _settled(job: DictConfig) -> dict[str, Any]:
 def _launch(config: DictConfig, launcher: Launcher, jobs: list[Sequence[str]]) -> list[Outcome]:
     logs = Path(config.hydra.sweep.dir)
     limits = _share_cores(launcher, len(jobs))
-    if is_queued := isinstance(launcher, BaseSubmititLauncher):
+    if is_queued := _is(launcher, "submitit"):
         log.info(
             "Submitting %d jobs, with logs under %s. They go on if you stop waiting.",
             len(jobs),
@@ -131,18 +129,23 @@ def _launch(config: DictConfig, launcher: Launcher, jobs: list[Sequence[str]]) -
         raise InputError(cause + (f"; see {logs}" if is_queued else "")) from None
 
 
-def _share_cores(launcher: Launcher, jobs: int) -> dict[str, str]:
+def _share_cores(launcher: Any, jobs: int) -> dict[str, str]:
     """The environment that holds each job to its cores. Thread limits that are set stay."""
     limits = {}
-    if isinstance(launcher, JoblibLauncher):
+    if _is(launcher, "joblib"):
         cores, wanted = joblib.cpu_count(), launcher.joblib["n_jobs"]
         at_once = cores if wanted == -1 else whole_number("launcher.n_jobs", wanted, least=1)
         launcher.joblib["n_jobs"] = at_once = min(at_once, jobs)
         share = str(max(cores // at_once, 1))
-    elif isinstance(launcher, BaseSubmititLauncher) and launcher.params["cpus_per_task"]:
+    elif _is(launcher, "submitit") and launcher.params["cpus_per_task"]:
         # Since SLURM 22.05, srun does not take the number from sbatch.
         share = limits["SRUN_CPUS_PER_TASK"] = str(launcher.params["cpus_per_task"])
     else:
         return {}
     threads = {name: os.environ.get(name, share) for name in THREAD_LIMITS}
     return {**limits, **threads, "LOKY_MAX_CPU_COUNT": share}
+
+
+def _is(launcher: Launcher, kind: str) -> bool:
+    """By name, since Hydra loads a plugin's classes anew whenever it looks for them."""
+    return kind in type(launcher).__module__
