@@ -14,8 +14,8 @@ REFERENCE_CELLS = 2**22
 def outside_pool(pool: Array, rows: Array) -> Array:
     """Whether each of `rows` (k, ...) is outside the pool (n, ...); a row of the pool never is.
 
-    A row is outside if a feature is well beyond its range, or if it is much farther from a sample of
-    the pool than any of the pool's own rows, in features scaled to their ranges. The pixels of
+    A row is outside if a feature is well beyond its range, or if it is much farther from a sample
+    of the pool than any of the pool's own rows, in features scaled to their ranges. The pixels of
     structures share one range.
     """
     axis = 0 if pool.ndim == 2 else None

@@ -91,7 +91,10 @@ def _attempt(path: Path, is_stopped: Callable[[], bool]) -> dict[str, Any]:
         finally:
             _kill_all(process)
             (path / GROUP).unlink(missing_ok=True)
-            printed.close()
+            if printed is not log:
+                printed.close()
+                with suppress(FileNotFoundError):
+                    log.write(_tail(path / OUTPUT))
     if status := process.returncode:
         return {"error": f"exit status {status}" if status > 0 else f"killed by signal {-status}"}
     return _output(path / OUTPUT, job["prints_result"])
@@ -100,11 +103,16 @@ def _attempt(path: Path, is_stopped: Callable[[], bool]) -> dict[str, Any]:
 def _output(path: Path, is_printed: bool) -> dict[str, Any]:
     if not path.is_file():
         return {"error": "it wrote no output file"}
-    with path.open("rb") as file:
-        if file.seek(max(path.stat().st_size - MAX_OUTPUT_BYTES, 0)) and not is_printed:
-            return {"error": f"its output has more than {MAX_OUTPUT_BYTES:,} bytes"}
-        data = file.read()
+    if path.stat().st_size > MAX_OUTPUT_BYTES and not is_printed:
+        return {"error": f"its output has more than {MAX_OUTPUT_BYTES:,} bytes"}
+    data = _tail(path)
     return {"output": data.decode(json.detect_encoding(data), errors="replace")}
+
+
+def _tail(path: Path) -> bytes:
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - MAX_OUTPUT_BYTES, 0))
+        return file.read()
 
 
 def _kill_all(process: "subprocess.Popen[bytes]") -> None:
