@@ -173,6 +173,8 @@ def test_awkward_ids_survive_and_stay_text(fewsim):
     Path("r.csv").write_text("\n".join([f"{header},y", *(f"{line},1" for line in lines)]), "utf-8")
     fewsim("tell", "dir=c", "results=r.csv")
     assert sorted(read_table("c/labels.csv").ids) == sorted(ids)
+    Path("r.csv").write_text("id,y\n<b>Ma\u0308rz</b>,1\n", "utf-8")
+    assert "nothing new" in fewsim("tell", "dir=c", "results=r.csv")
 
     by_file = {path.name: json.loads(path.read_text())["x"] for path in Path("batch").iterdir()}
     pd.Series(by_file, name="y").rename_axis("id").to_csv("r.csv")

@@ -1,9 +1,12 @@
 """Results and ids as a user hands them over."""
 
+import logging
 import math
+import re
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 from fewsim.campaign.ledger import Ledger
 from fewsim.errors import InputError, some_of
@@ -13,6 +16,9 @@ from fewsim.files.tables import Table, read_table
 from fewsim.learning.contracts import Result
 
 NO_VALUE = "its result was empty"
+_FILE_SUFFIX = re.compile(r"\.(npy|txt|csv|json|h5|mat|png|tiff?)$", re.IGNORECASE)
+
+log = logging.getLogger(__name__)
 
 
 def read_results(path: Path, targets: Sequence[str], ids: Collection[str]) -> list[Result]:
@@ -21,6 +27,8 @@ def read_results(path: Path, targets: Sequence[str], ids: Collection[str]) -> li
     if not any(map(table.find, targets)):
         present = some_of(table.columns, 30)
         raise InputError(f"{path}: there is no column {some_of(targets)} among {present}")
+    if absent := [name for name in targets if not table.find(name)]:
+        log.warning("%s has no column %s", path, some_of(absent))
     return table_results(table, targets, ids)
 
 
@@ -87,13 +95,13 @@ def _pool_ids(table: Table, ids: Collection[str]) -> list[str]:
     strangers = [id_ for id_ in table.ids if id_ not in ids]
     if not strangers:
         return table.ids
-    names = {id_: id_ for id_ in ids}
+    names = {normalize("NFC", id_): id_ for id_ in ids}  # macOS takes file names' accents apart
     if any("~" in stranger for stranger in strangers):
         names |= {file_name(id_): id_ for id_ in ids}
     meant = {}
     for stranger in strangers:
-        stem, _, suffix = stranger.rpartition(".")
-        meant[stranger] = names.get(stranger) or (names.get(stem) if suffix[:1].isalpha() else None)
+        name = normalize("NFC", stranger)
+        meant[stranger] = names.get(name) or names.get(_FILE_SUFFIX.sub("", name))
     if unknown := [stranger for stranger, id_ in meant.items() if id_ is None]:
         where = table.locate(table.ids.index(unknown[0]), "id")
         raise InputError(

@@ -34,7 +34,6 @@ def execute(composed: DictConfig) -> None:
         oracle, logger = build(stored["oracle"]), build(config["logger"])
         if isinstance(oracle, Command):
             oracle.folder = Path(config["dir"], oracle.folder)
-            oracle.target = campaign.targets
         campaign.folder.write_config(stored)
     say_convention(oracle)
     campaign.run(CachedOracle(oracle), **{key: stored[key] for key in LIMITS}, logger=logger)

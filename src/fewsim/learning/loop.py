@@ -155,7 +155,7 @@ def _refilling(
     for member in learner.team:
         member.initial = schedule.initial
     may_ask, failures, has_worked = True, 0, False
-    with closing(Jobs(command)) as jobs:
+    with closing(Jobs(replace(command, target=command.target or targets))) as jobs:
         while True:
             room = max(schedule.budget - learner.count() - len(jobs.running), 0)
             waiting = [id_ for id_ in ledger.pending if id_ not in jobs.running]
