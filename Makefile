@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: help install run test test-slow lint format
+.PHONY: help install run test test-slow reproduce lint format
 
 help:  ## List the targets
 	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | expand -t 12
@@ -18,6 +18,9 @@ run: OUT := outputs/quickstart-$(shell date +%Y-%m-%d_%H-%M-%S)
 run: $(INSTALLED)  ## Learn band gaps with the live solver, actively and at random
 	$(BIN)/fewsim run -m experiment=quickstart sampler=random,maxdet seed=0,1,2 dir=$(OUT)
 	$(BIN)/fewsim report dir=$(OUT)
+
+reproduce: $(INSTALLED)  ## Run both papers' studies at a size that suits this machine; resumable
+	$(BIN)/python benchmarks/reproduce.py
 
 # One thread for each test process, since the processes fill the cores.
 PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses=auto --maxprocesses=4

@@ -2,7 +2,7 @@
 _target_: fewsim.microstructure.elasticity.oracle.Elastic
 youngs_moduli: [120.0, 2.4]  # GPa, of phase 0, 1, ...; give pores 1e-6 of the solid's modulus
 poisson_ratios: 0.3  # one for all phases, or a list with one for each
-convention: physical  # or pymks, which scales the 2D shear modulus by 2/3 as the published labels do
+convention: ${oc.select:paper_convention,physical}  # or pymks, which scales the 2D shear modulus by 2/3 as the published labels do
 order: 2  # quadratic elements; 1 (linear) is quicker and too stiff
 tensor: false  # true returns the whole stiffness tensor: c11, c12, ..., c66
 tolerance: 1.0e-5  # bound on the relative error against the exact solve on this mesh

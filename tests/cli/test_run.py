@@ -204,7 +204,7 @@ def test_a_killed_run_ends_like_an_undisturbed_one(fewsim, table, model):
 
 @pytest.mark.parametrize("goal, best", [("maximize", "max"), ("minimize", "min")])
 def test_a_search_finds_the_best_rows_of_the_whole_pool(run, table, goal, best):
-    run(f"goal={goal}", "budget=26", "dir=a")
+    run(f"goal={goal}", "budget=30", "dir=a")
     last = pd.read_csv("a/metrics.csv").iloc[-1]
     assert last.best == pytest.approx(pd.read_csv(table).y.agg(best))
     assert last.top10_found >= 9

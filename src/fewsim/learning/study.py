@@ -1,13 +1,11 @@
 """A whole run on a dataset: split, features, loop, with a folder that can resume it."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from filelock import FileLock, Timeout
 
 from fewsim.arrays import Floats, Rows
 from fewsim.campaign.folder import RunFolder, StoredInputs
@@ -18,10 +16,11 @@ from fewsim.learning.dataset import Dataset, StoredLabels
 from fewsim.learning.diagnostics import full_data_mae
 from fewsim.learning.goal import direction
 from fewsim.learning.learner import Learner
-from fewsim.learning.loop import hidden_labels, run_loop
+from fewsim.learning.loop import hidden_labels, logging_to, run_loop
 from fewsim.learning.metrics import DIAGNOSTICS, Evaluation
 from fewsim.learning.schedule import Schedule
 from fewsim.learning.splits import Split
+from fewsim.reporting.provenance import record_provenance
 
 
 def run_study(
@@ -80,10 +79,11 @@ def run_study(
     config = {**(config or {}), "target": target, "seed": seed, "goal": goal, "data": data}
 
     folder = RunFolder(path)
-    with _only_run_in(path), _logging(logger, path, config):
+    with folder.only_run(), logging_to(logger, path, config):
         if not RunFolder.is_run(path):
             folder.write_inputs(stored)
         folder.write_config(config)
+        record_provenance(path, config)
         folder.ledger.refresh()
         learner = Learner(stored.inputs, model, sampler, folder, target, seed, stored.candidates)
         run_loop(learner, pool, oracle, schedule, evaluation, logger)
@@ -107,27 +107,3 @@ def _stored_inputs(path: Path, checksums: Mapping[str, str]) -> StoredInputs | N
                 "restore the data or choose another dir"
             )
     return folder.read_inputs()
-
-
-@contextmanager
-def _only_run_in(path: Path) -> Iterator[None]:
-    try:
-        held = FileLock(path / "run.lock").acquire(timeout=0)
-    except Timeout:
-        raise InputError(f"another run is at work in {path}") from None
-    with held:
-        yield
-
-
-@contextmanager
-def _logging(logger: Logger | None, path: Path, config: Mapping[str, Any]) -> Iterator[None]:
-    if logger is None:
-        yield
-        return
-    logger.open(path, config)
-    try:
-        yield
-    except BaseException:
-        logger.close(succeeded=False)
-        raise
-    logger.close(succeeded=True)
