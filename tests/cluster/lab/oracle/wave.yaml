@@ -1,0 +1,3 @@
+_target_: lab.Wave
+halt_at: null
+seconds: 0.0
