@@ -13,6 +13,7 @@ from scipy.io import loadmat
 
 from fewsim.campaign.command import Command, Jobs
 from fewsim.campaign.exchange import read_output, write_input
+from fewsim.campaign.workers import LocalWorkers
 from fewsim.errors import InputError, SimulationError
 from fewsim.learning.pool import Pool
 
@@ -158,3 +159,43 @@ def test_a_killed_worker_takes_its_programs_along(tmp_path, script, strays):
 def test_a_bad_option_is_named(tmp_path, options, words):
     with pytest.raises(InputError, match=words):
         list(Command(**{"command": "cat {input}", "folder": tmp_path, **options}).label(POOL))
+
+
+def test_a_restart_takes_over_slurm_jobs_and_resubmits_a_lost_one(tmp_path, script, monkeypatch):
+    """The queue here runs nothing itself; tests/cluster has a real one."""
+    queue, submissions = tmp_path / "queue", tmp_path / "submissions"
+    stand_ins = {
+        "sbatch": f'echo >> "{submissions}"; echo "Submitted batch job $(wc -l < "{submissions}")"',
+        "squeue": f'cat "{queue}"',
+        "srun": "exit 1",
+    }
+    for name, text in stand_ins.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{text}\n")
+        (tmp_path / name).chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    monkeypatch.setattr("fewsim.campaign.workers.QUEUE_SECONDS", 0)
+    command = Command(script('echo "$1" > "$2"'), tmp_path / "s", "y", launcher="slurm")
+
+    def finish(id_):
+        (folder,) = tmp_path.glob(f"s/{id_}-*")
+        node = LocalWorkers()
+        node.start([folder])
+        while not node.has_ended(folder):
+            time.sleep(0.01)
+
+    with closing(Jobs(command)) as jobs:
+        jobs.start(POOL)
+    finish("0")
+    queue.write_text("1_1\n1_2\n1_3\n")
+    with closing(Jobs(command)) as jobs:
+        jobs.start(POOL)
+        assert [result.values for result in jobs.finished()] == [{"y": 0}]
+        assert submissions.read_text() == "\n"
+        queue.write_text("1_1\n1_2\n2\n")  # the node of id 3 has died
+        for id_ in "12":
+            finish(id_)
+            assert [result.id for result in jobs.finished()] == [id_]
+        assert submissions.read_text() == "\n\n"
+        finish("3")
+        assert [result.values for result in jobs.finished()] == [{"y": 3}]
+    assert starts(tmp_path) == dict.fromkeys("0123", 1)

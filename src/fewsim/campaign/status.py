@@ -9,12 +9,12 @@ import numpy as np
 from fewsim.campaign.folder import RunFolder
 from fewsim.campaign.ledger import Ledger
 from fewsim.errors import some_of
-from fewsim.learning.calibration import FEWEST_TO_TRUST
+from fewsim.learning.calibration import FEWEST_FORECASTS, FEWEST_TO_TRUST
 from fewsim.learning.goal import direction
 
 WORTHWHILE_GAIN = 0.1
 """More labels help while twice as many would take this share off the estimated error."""
-LEAST_GROWTH = 1.5
+LEAST_GROWTH = 2
 """A trend needs estimates over at least this growth of the labels."""
 
 
@@ -86,8 +86,13 @@ def _target_state(
         for position, id_ in enumerate(ids)
         if id_ in ledger.forecasts and ledger.forecasts[id_].target == target
     ]
-    trusted_from = checks[FEWEST_TO_TRUST - 1] if len(checks) >= FEWEST_TO_TRUST else math.inf
-    gain = _gain_per_doubling({n: mae for n, mae in estimates.items() if n >= trusted_from})
+    trusted_from, steady_from = (
+        checks[count - 1] if len(checks) >= count else math.inf
+        for count in (FEWEST_TO_TRUST, FEWEST_FORECASTS)
+    )
+    gain = _gain_per_doubling(estimates, trusted_from)
+    if gain is not None and gain < WORTHWHILE_GAIN:  # early estimates rise as they are calibrated
+        gain = _gain_per_doubling(estimates, steady_from)
     measured_at = max(estimates, default=None)
     helps, best = None if gain is None else gain >= WORTHWHILE_GAIN, None
     if goal and ids:
@@ -119,10 +124,10 @@ def _target_state(
     }
 
 
-def _gain_per_doubling(estimates: Mapping[int, float]) -> float | None:
+def _gain_per_doubling(estimates: Mapping[int, float], fewest_labels: float) -> float | None:
     """1 - 2^slope, for the power law through the estimates of the last threefold growth."""
     last = max(estimates, default=0)
-    start = max((n for n in estimates if 3 * n <= last), default=0)
+    start = max([fewest_labels, *(n for n in estimates if 3 * n <= last)])
     recent = {n: mae for n, mae in estimates.items() if n >= start and mae > 0}
     if len(recent) < 3 or last < LEAST_GROWTH * min(recent):
         return None
