@@ -3,6 +3,7 @@
 import os
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import TypeVar
@@ -49,9 +50,14 @@ def parallel_map(
             "loky", inner_max_num_threads=1, initializer=exit_with_parent, initargs=(os.getpid(),)
         ):
             workers = joblib.Parallel(cores, return_as="generator", max_nbytes=None)
-        for output in workers(joblib.delayed(function)(items[i]) for i in range(done, len(items))):
-            advance(1)
-            yield output
+        outputs = workers(joblib.delayed(function)(items[i]) for i in range(done, len(items)))
+        try:
+            for output in outputs:
+                advance(1)
+                yield output
+        finally:
+            with warnings.catch_warnings(action="ignore"):  # about the calls that this cancels
+                outputs.close()
 
 
 @cache

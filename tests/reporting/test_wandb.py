@@ -1,9 +1,11 @@
 """What the offline W&B files hold."""
 
 import json
-import os
 import struct
+import sys
+import time
 from pathlib import Path
+from subprocess import PIPE
 
 import numpy as np
 import pandas as pd
@@ -172,7 +174,23 @@ def test_a_failure_is_one_warning_and_is_made_good_later(run, monkeypatch, broke
     assert len(warnings) == 1
 
 
+@pytest.mark.slow
+def test_a_run_outlives_the_service(table, tmp_path):
+    options = f"dataset.table={table}", "target=y", "batch=1", "budget=40", f"dir={tmp_path}/a"
+    command = [sys.executable, "-m", "fewsim", "run", *options]
+    with psutil.Popen(command, stdout=PIPE, stderr=PIPE, text=True) as process:
+        while not (tmp_path / "a" / "metrics.csv").exists():
+            assert process.poll() is None
+            time.sleep(0.01)
+        (service,) = [child for child in process.children() if child.name() == "wandb-core"]
+        service.kill()
+        out, err = process.communicate(timeout=120)
+    assert process.returncode == 0
+    assert ": 40 labels" in out
+    assert err.count("W&B failed") == 1
+
+
 def test_the_csv_logger_writes_nothing_of_wandb(run):
     run("budget=10", "dir=a", "logger=csv")
-    assert "metrics.csv" in os.listdir("a")
-    assert "wandb" not in os.listdir("a")
+    assert Path("a/metrics.csv").exists()
+    assert not Path("a/wandb").exists()

@@ -22,7 +22,7 @@ def record_provenance(path: Path, config: Mapping[str, Any]) -> None:
 
     A run that goes on with other software or on another machine keeps its `earlier` records.
     """
-    record = {
+    record: dict[str, Any] = {
         "versions": _versions(),
         "commit": _commit(),
         "device": _device(config),

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+from typing import Any
 
 import wandb_workspaces.reports.v2 as panels
 from wandb_workspaces import workspaces
@@ -12,7 +13,7 @@ UNCERTAINTY = {"coverage": "Coverage of the 90% interval", "spearman": "Rank of 
 
 def dashboard(entity: str, project: str) -> workspaces.Workspace:
     """Curves over labels, as mean and standard error over the seeds of each sampler."""
-    sections = {
+    sections: dict[str, list[Any]] = {
         "Learning curves": [_curve(name, title, log_y=True) for name, title in ERRORS.items()],
         "Uncertainty": [
             *(_curve(name, title) for name, title in UNCERTAINTY.items()),
