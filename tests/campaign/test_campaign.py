@@ -33,14 +33,19 @@ def test_a_campaign_learns_and_says_that_more_labels_help(start):
     assert status["more_labels_help"] is True
 
 
-def test_status_sees_when_only_noise_is_left(start):
-    campaign, rng = start(rows=400), np.random.default_rng(0)
-    for n in (10, 20, 30, 40, 50):
-        label(campaign, n, lambda row: row[0] + rng.normal(0, 0.1))
-        assert campaign.status()["more_labels_help"] is not False  # too few forecasts to say so
-    campaign.ask(1)
-    assert campaign.status()["more_labels_help"] is False
-    assert campaign.status()["estimated_mae"] == pytest.approx(0.1 * np.sqrt(2 / np.pi), rel=0.25)
+def test_status_mostly_sees_when_only_noise_is_left(start):
+    """The estimates scatter by about a tenth, so one campaign's advice may be wrong."""
+    advice, estimates = [], []
+    for seed in range(5):
+        campaign, rng = start(rows=400, name=str(seed)), np.random.default_rng(seed)
+        for n in (10, 20, 30, 40, 50):
+            label(campaign, n, lambda row, rng=rng: row[0] + rng.normal(0, 0.1))
+            assert campaign.status()["more_labels_help"] is not False  # too early to say so
+        campaign.ask(1)
+        advice.append(campaign.status()["more_labels_help"])
+        estimates.append(campaign.status()["estimated_mae"])
+    assert advice.count(False) >= 3
+    assert np.mean(estimates) == pytest.approx(0.1 * np.sqrt(2 / np.pi), rel=0.15)
 
 
 def test_a_batch_keeps_away_from_what_is_pending(start):

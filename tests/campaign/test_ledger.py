@@ -57,6 +57,9 @@ def test_a_newer_format_and_a_damaged_line_are_named(ledger):
     ledger.path.write_text(text.replace('"asked"', '"asked'))
     with pytest.raises(InputError, match="line 2"):
         Ledger(ledger.path)
+    ledger.path.write_text("")
+    with pytest.raises(InputError, match="lost its content"):
+        Ledger(ledger.path)
 
 
 def test_a_folder_with_the_users_own_labels_is_left_alone(tmp_path):

@@ -71,6 +71,8 @@ class Ledger:
                     with atomic_path(path) as draft:
                         draft.write_bytes(_line({"event": "created", "format": FORMAT}))
         self.refresh()
+        if not self._lines_read:
+            raise InputError(f"{path} has lost its content; restore it")
 
     def labelled(self, target: str) -> list[str]:
         """The ids that have a value of the target, in the order asked."""

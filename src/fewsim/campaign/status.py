@@ -90,9 +90,13 @@ def _target_state(
         checks[count - 1] if len(checks) >= count else math.inf
         for count in (FEWEST_TO_TRUST, FEWEST_FORECASTS)
     )
-    gain = _gain_per_doubling(estimates, trusted_from)
-    if gain is not None and gain < WORTHWHILE_GAIN:  # early estimates rise as they are calibrated
-        gain = _gain_per_doubling(estimates, steady_from)
+    gain = _gain_per_doubling(estimates, steady_from)
+    # Early estimates rise as they are calibrated, so they can show a gain but not the lack of one.
+    if (
+        gain is None
+        and (early := _gain_per_doubling(estimates, trusted_from) or 0) >= WORTHWHILE_GAIN
+    ):
+        gain = early
     measured_at = max(estimates, default=None)
     helps, best = None if gain is None else gain >= WORTHWHILE_GAIN, None
     if goal and ids:
