@@ -13,7 +13,7 @@ import torch
 from sweeps import fewsim
 
 CORES_FOR_THE_PAPERS_SIZE = 16
-GP = "seed=range(20) sampler=random,uncertainty,gsx,gsy,igs hydra/launcher=local"
+GP = "seed=range(20) sampler=random,uncertainty,gsx,gsy,igs launcher=local"
 CNN = "experiment=photonic_paper sampler=random,uncertainty,true_error"
 STUDIES = {  # the overrides at the paper's size, and what the small size changes
     "opv": (f"experiment=opv_paper {GP}", "budget=190"),

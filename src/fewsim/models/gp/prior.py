@@ -3,6 +3,7 @@
 import math
 import warnings
 from collections.abc import Callable
+from functools import partial
 
 import gpytorch
 import numpy as np
@@ -128,29 +129,31 @@ class Prior(gpytorch.models.ExactGP):
             gradients = torch.autograd.grad(loss, self._free, materialize_grads=True)
             return loss.item(), parameters_to_vector(gradients).numpy()
 
-        bounds = np.add.outer(self._medians, [-LOG_REACH, LOG_REACH])
-        options = {"maxiter": 100, "ftol": 1e-6, "gtol": 1e-4}
         # Above 800 rows GPyTorch would otherwise turn to iterative solves, which are far off.
         exact = gpytorch.settings.fast_computations(False, False, False)
         with exact, torch.enable_grad(), warnings.catch_warnings():
             warnings.simplefilter("ignore", NumericalWarning)
-            starts = self._starts(labels, lambda start: loss_and_gradient(start)[0])
-            fits = [
-                minimize(loss_and_gradient, start, jac=True, bounds=bounds, options=options)
-                for start in starts
-            ]
-        self.assign(min(fits, key=lambda fit: fit.fun).x)
+            self.assign(self._minimum(loss_and_gradient, labels))
 
-    def _starts(self, labels: int, loss: Callable[[Floats], float]) -> list[Floats]:
-        """The last optimum, and where that cannot be trusted, a fresh start."""
+    def _minimum(self, objective: Callable[[Floats], tuple[float, Floats]], labels: int) -> Floats:
+        """Descend from the last optimum and, where that cannot be trusted, from a fresh start."""
         last, medians = self.hyperparameters, self._medians
-        is_first = np.array_equal(last, medians)
+        descend = partial(
+            minimize,
+            objective,
+            jac=True,
+            bounds=np.add.outer(medians, [-LOG_REACH, LOG_REACH]),
+            options={"maxiter": 100, "ftol": 1e-6, "gtol": 1e-4},
+        )
+        fits = [] if np.array_equal(last, medians) else [descend(last)]
+        is_unsure = not fits or labels <= FEW_LABELS
         if self._has_hyperpriors:
-            return [last] if is_first or labels > FEW_LABELS else [last, medians]
-        # The bare likelihood is flat at short length scales, where a descent would be stuck.
-        if is_first or labels <= FEW_LABELS or (last - medians).min() < SCAN[0]:
-            return [min([last, *(medians + shift for shift in SCAN)], key=loss)]
-        return [last]
+            fits += [descend(medians)] if is_unsure else []
+        # The bare likelihood is flat at short length scales: a step that lands there is stuck.
+        elif is_unsure or (fits[0].x - medians).min() < SCAN[0]:
+            starts = [medians + shift for shift in SCAN]
+            fits.append(descend(min(starts, key=lambda start: objective(start)[0])))
+        return min(fits, key=lambda fit: fit.fun).x
 
 
 def _free_logarithms(prior: Prior) -> Tensor:

@@ -39,7 +39,7 @@ class GaussianProcess(Surrogate):
             share one factor, which keeps the proportions of principal components.
         standardise_on_hidden_labels: Standardise the target over the whole pool, as Liu et al.
             (2024) do. No real campaign has those labels.
-        refit_growth: Refit once the labels have grown by this fraction; 0 refits every time.
+        refit_growth: Refit once the labels have grown by this fraction, rounded down; 0 always.
     """
 
     smoothness: float = 1.5
@@ -144,7 +144,7 @@ class GaussianProcess(Surrogate):
         return Prior(kernel, self.noise, self.hyperpriors, Warps() if self.warp else None)
 
     def _next_refit(self) -> int:
-        return math.ceil(self._factorisation.ends[0] * (1 + self.refit_growth) - 1e-9)
+        return math.floor(self._factorisation.ends[0] * (1 + self.refit_growth) + 1e-9)
 
     def _can_extend(self, known: Labels, labels: Labels) -> bool:
         suits_link = self._target_power == 1 or can_warp(labels.target)
