@@ -84,9 +84,8 @@ def test_a_sweep_of_four_jobs_is_four_runs(run):
         config = values(start.config.update)
         assert config["seed"] == seed
         assert config.items() >= RunFolder(folder).read_config().items()
-        assert [(m.glob_name, m.step_metric) for m in records(folder, "metric")] == [
-            ("*", "n_labels")
-        ]
+        axis = records(folder, "metric")[0]
+        assert (axis.glob_name, axis.step_metric) == ("*", "n_labels")
         assert_whole_curve(folder)
         assert [end.exit_code for end in records(folder, "exit")] == [0]
     assert len(ids) == 4

@@ -24,7 +24,8 @@ def one_line(error: Any) -> str:
         return " ".join(lines[:2])
     if lines[0].startswith("Error locating target") and error.__cause__:
         cause = error.__cause__.__cause__ or error.__cause__
-        return f"{lines[0].split(',')[0]}: {cause!r}; name its folder with --config-dir"
+        hint = "" if "'fewsim." in lines[0] else "; name its folder with --config-dir"
+        return f"{lines[0].split(',')[0]}: {cause!r}{hint}"
     if lines[0].startswith("Ambiguous value"):
         return f"{lines[0]}: add -m to sweep, or write a list as [a,b]"
     if lines[0].startswith("Could not override"):

@@ -21,7 +21,7 @@ def note(name, text):
 
 def halt_once(call):
     """Wait for a signal at this call, in the first process that gets there."""
-    if next(CALLS) == call and not Path("halted.notes").exists():
+    if call and next(CALLS) == call and not Path("halted.notes").exists():
         note("halted", os.getpid())
         time.sleep(600)
 
@@ -73,8 +73,5 @@ class HaltInTraining:
         pass
 
     def __call__(self, batch, uniform):
-        import torch
-
-        if torch.is_grad_enabled():
-            halt_once(self.call)
+        halt_once(self.call)
         return batch
