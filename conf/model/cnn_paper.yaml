@@ -12,6 +12,7 @@ augmentation:  # a shift, rotation and mirror for every cell of every batch; nul
 last_layer: mean_field  # exact, mean_field or full_covariance
 kl_reduction: mean  # mean over the weights, as was run, or sum, as in the paper's equation 6
 scale_target: false  # the gap in percent, as it is
+parts: null  # for a target that is max(0, parts): a function that finds them in the labels
 members: 1  # networks in the ensemble
 dropout: 0.0  # probability of dropping an input or output of the dense layer
 dropout_masks: 32  # masks that a prediction averages

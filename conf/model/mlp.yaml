@@ -7,10 +7,13 @@ backbone:
   _target_: fewsim.models.network.backbones.MLP
   widths: [128, 128, 128]  # units of each hidden layer
   symmetries: null  # a group of column permutations to average over
+  emphasis: null  # a factor for each column, for columns in one unit; null standardises each
 augmentation: null  # a random change of every row of every batch
 last_layer: exact  # exact, mean_field or full_covariance
 kl_reduction: mean  # mean or sum over the weights; not used by exact
 scale_target: true  # standardise the target with the labelled rows
+parts: null  # for a target that is max(0, parts): a function that finds them in the labels
+process_share: 0.0  # of a Gaussian process on the same inputs, in the prediction
 members: 1  # networks in the ensemble
 dropout: 0.0  # probability of dropping a unit, in training and prediction
 dropout_masks: 32  # masks that a prediction averages

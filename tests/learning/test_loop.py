@@ -119,4 +119,7 @@ def test_errors_of_a_worked_case():
     truth = np.array([1.0, -3.0, 0.0, 2.0])
     assert held_out_errors(Prediction(mean, std, -std, std), truth) == pytest.approx(
         {"mse": 3.5, "mae": 1.5, "coverage": 0.5, "spearman": spearmanr(std, abs(truth))[0]}
+        | {"coverage_nonzero": 1 / 3}
     )
+    for other in (truth + 0.5, 0 * truth):
+        assert "coverage_nonzero" not in held_out_errors(Prediction(mean, std, -std, std), other)

@@ -12,12 +12,13 @@ from scipy.stats import spearmanr
 from fewsim.cli.config import build
 from fewsim.errors import InputError
 from fewsim.learning.contracts import Labels
-from fewsim.models.network.backbones import CNN, MLP
+from fewsim.models.network.backbones import CNN, MLP, PeriodicCNN
 from fewsim.models.network.surrogate import NetworkSurrogate
 from fewsim.photonics.cells import LevelSetCells
 from fewsim.photonics.invariants import FourierInvariants, symmetry_permutations
 
-NAMES = ["mlp", "fourier_net", "cnn_paper", "cnn_dropout", "cnn_ensemble", "cnn_full_covariance"]
+PAPERS = ["cnn_paper", "cnn_dropout", "cnn_ensemble", "cnn_full_covariance"]
+NAMES = ["mlp", "fourier_net", "cnn_periodic", *PAPERS]
 RNG = np.random.default_rng(0)
 TABLE, CELLS, TARGET = RNG.normal(size=(30, 54)), RNG.uniform(1, 20, (30, 8, 8)), RNG.random(30)
 ALL = np.arange(30)
@@ -51,7 +52,7 @@ def test_posterior_is_a_consistent_gaussian(new, name):
     posterior = fitted(model, inputs)
     covariance = posterior.covariance(ALL, ALL)
     assert posterior.mean.shape == (30, 1)
-    assert posterior.features.shape == (30, 128 * model.members)
+    assert posterior.features.shape == (30, (64 if name == "fourier_net" else 128) * model.members)
     assert posterior.noise > 0
     np.testing.assert_allclose(np.diag(covariance), posterior.variance)
     np.testing.assert_allclose(posterior.covariance(ALL[4:6], ALL[:3]), covariance[4:6, :3])
@@ -91,7 +92,7 @@ def test_global_state_is_left_alone(new):
     assert global_state() == before
 
 
-@pytest.mark.parametrize("name", ["mlp", "fourier_net", "cnn_paper"])
+@pytest.mark.parametrize("name", ["mlp", "fourier_net", "cnn_paper", "cnn_periodic"])
 @pytest.mark.parametrize("case", ["one label", "constant target", "equal rows", "bool", "uint8"])
 def test_degenerate_data_gives_a_finite_posterior(new, name, case):
     model, inputs = new(name)
@@ -146,6 +147,22 @@ def test_fourier_net_is_invariant_under_the_lattice_symmetries(new):
         np.testing.assert_allclose(moved.mean, posterior.mean, atol=1e-6)
 
 
+def test_emphasis_keeps_the_columns_relative_sizes():
+    inputs = np.c_[TABLE[:, :2] * [1, 3] + 7, np.ones(30)]
+    expected = (inputs - inputs.mean(0)) * [1, 0.1, 5]
+    scaled = MLP(emphasis=[1, 0.1, 5]).scaling(inputs)(inputs)
+    np.testing.assert_allclose(scaled, expected / np.sqrt(np.mean(expected**2)), atol=1e-6)
+
+
+def test_the_periodic_cnn_ignores_scale_tiling_and_shifts_by_its_stride():
+    layers = PeriodicCNN([4, 4, 4], 8).build((8, 8)).requires_grad_(False)
+    cells = torch.tensor(CELLS).float()
+    features = layers(cells)
+    for moved in (7 * cells, cells.roll((4, 4), (1, 2)), cells.tile(2, 2)):
+        torch.testing.assert_close(layers(moved), features)
+    assert features.std(0).min() > 0 and layers(cells[:, :1, :3]).isfinite().all()
+
+
 def test_mlp_learns_and_knows_where_it_has_no_labels():
     inputs = np.random.default_rng(0).uniform(-1, 1, (600, 3))
     inputs[:60, 0] = -abs(inputs[:60, 0])
@@ -194,6 +211,7 @@ def test_dropout_adds_the_spread_of_its_masks():
         ("cnn_paper", np.ones((3, 8, 8, 8)), "needs 2D structures"),
         ("cnn_paper", np.ones((3, 5, 5)), "at least 6×6"),
         ("cnn_paper", np.ones((3, 8, 9)), "square"),
+        ("cnn_periodic", TABLE, "are a table"),
         ("mlp", CELLS, "needs a table"),
         ("mlp", TABLE[:, :0], "one column"),
         ("mlp", TABLE * 1j, "real numbers"),
@@ -211,7 +229,12 @@ def test_unsuitable_inputs_are_refused(new, name, inputs, message):
     [
         *((MLP, {"widths": widths}) for widths in ([], [0], 8)),
         *((MLP, {"symmetries": group}) for group in ([[0, 0]], [[1, 0]])),
+        *((MLP, {"emphasis": factors}) for factors in (1, [0], ["a"])),
         (CNN, {"width": 1.5}),
+        (PeriodicCNN, {"channels": []}),
+        (NetworkSurrogate, {"process_share": 1.1}),
+        (NetworkSurrogate, {"process_share": 0.5, "backbone": CNN()}),
+        (NetworkSurrogate, {"parts": "gaps"}),
         (NetworkSurrogate, {"steps": 0}),
         (NetworkSurrogate, {"steps": 1, "epochs": 1}),
         (NetworkSurrogate, {"learning_rate": 0}),

@@ -18,7 +18,8 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from fewsim.learning.contracts import Labels
 from fewsim.models.network import adadelta, cuda_graph
-from fewsim.models.network.backbones import CNN, MLP
+from fewsim.models.network.backbones import CNN, MLP, PeriodicCNN
+from fewsim.models.network.clipped import ClippedMaximum
 from fewsim.models.network.last_layer import (
     ExactLastLayer,
     FullCovarianceLastLayer,
@@ -32,7 +33,7 @@ from fewsim.models.network.trainer import train
 from fewsim.photonics.augmentation import LatticeSymmetries
 
 PAPER = {"optimiser": "adadelta", "learning_rate": 0.1, "weight_decay": 0, "batch_size": 4}
-KINDS = ["cnn", "cnn_dropout_full", "mlp"]
+KINDS = ["cnn", "cnn_dropout_full", "mlp", "periodic_clipped"]
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 
 
@@ -41,11 +42,17 @@ def new_module(kind, n=10, epochs=3, device="cpu", **options):
     if kind == "mlp":
         shape, recipe = (2,), Recipe(steps=3 * epochs, batch_size=4, **options)
         network = Network(MLP([8, 8], [[0, 1], [1, 0]]).build(shape), ExactLastLayer(8))
+    elif kind == "periodic_clipped":
+        shape, recipe = (8, 8), Recipe(steps=3 * epochs, batch_size=4, **options)
+        network = Network(PeriodicCNN([3, 4], 8).build(shape), ExactLastLayer(8, (2,)))
     else:
         shape, recipe = (8, 8), Recipe(epochs=epochs, **PAPER, **options)
         last, dropout = (MeanFieldLastLayer, 0) if kind == "cnn" else (FullCovarianceLastLayer, 0.2)
         network = Network(CNN([3, 4], 8).build(shape), last(8), LatticeSymmetries(), dropout)
     inputs, targets = torch.randn(n, *shape).to(device), torch.randn(n).to(device)
+    if kind == "periodic_clipped":
+        gaps, unknown = targets.relu().cpu().numpy(), np.full((n, 2), np.nan)
+        targets = torch.tensor(ClippedMaximum(np.arange(2.0)).bounds(gaps, unknown)).to(inputs)
     return NetworkModule(network, recipe, inputs, targets, seed=0)
 
 
@@ -167,7 +174,7 @@ def test_the_step_compiles_whole_and_once_for_all_fits(kind, bfloat16, monkeypat
             patch.setattr(adadelta, "update", update)
             module.loss = loss
             torch.testing.assert_close(step_by_hand(module), expected)
-    assert backend.frame_count == (1 if kind == "mlp" else 2)
+    assert backend.frame_count == (2 if "cnn" in kind else 1)
 
 
 @needs_gpu

@@ -4,13 +4,13 @@ Each chosen label was forecast before it was known, which makes it a test case. 
 harder than the rest, so their errors count only relative to the deviation that was forecast.
 """
 
-import math
 from dataclasses import dataclass
 from statistics import NormalDist
 
 import numpy as np
 
 from fewsim.arrays import Floats
+from fewsim.learning.posterior import NORMAL_MEAN_ERROR
 
 LEVEL = 0.9
 """The probability of the intervals."""
@@ -22,7 +22,6 @@ PRIOR_FORECASTS = 5
 """The model's own error bars weigh as much as this many forecasts."""
 
 _NORMAL_REACH = NormalDist().inv_cdf((1 + LEVEL) / 2)
-_NORMAL_MEAN_ERROR = math.sqrt(2 / math.pi)
 
 
 @dataclass(frozen=True)
@@ -35,7 +34,7 @@ class Calibration:
     """
 
     width: float = 1.0
-    mean_error: float = _NORMAL_MEAN_ERROR
+    mean_error: float = NORMAL_MEAN_ERROR
 
     @classmethod
     def of(cls, errors: Floats, stds: Floats) -> "Calibration":
@@ -48,5 +47,5 @@ class Calibration:
         width = np.quantile(errors / stds, LEVEL, method="weibull") / _NORMAL_REACH
         return cls(
             width=float(trust * width + (1 - trust)),
-            mean_error=float(trust * errors.sum() / stds.sum() + (1 - trust) * _NORMAL_MEAN_ERROR),
+            mean_error=float(trust * errors.sum() / stds.sum() + (1 - trust) * NORMAL_MEAN_ERROR),
         )

@@ -89,11 +89,17 @@ class Evaluation:
 
 
 def held_out_errors(prediction: Prediction, truth: Floats) -> dict[str, float]:
-    """MSE, MAE, the share of labels inside their interval, and how well `std` ranks the errors."""
+    """MSE, MAE, the share of labels inside their interval, and how well `std` ranks the errors.
+
+    Where some labels are 0, which are easy to cover, `coverage_nonzero` is that share of the rest.
+    """
     error = np.abs(prediction.mean - truth)
     covered = (prediction.lower <= truth) & (truth <= prediction.upper)
     values = (error**2).mean(), error.mean(), covered.mean(), spearman(prediction.std, error)
-    return dict(zip(TEST_METRICS, map(float, values), strict=True))
+    errors = dict(zip(TEST_METRICS, map(float, values), strict=True))
+    if truth.any() and not truth.all():
+        errors["coverage_nonzero"] = float(covered[truth != 0].mean())
+    return errors
 
 
 def spearman(first: Floats, second: Floats) -> float:

@@ -1,5 +1,6 @@
 """The latent Gaussian posterior that every model gives, and its link to the target."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,7 +8,10 @@ from statistics import NormalDist
 
 import numpy as np
 
-from fewsim.arrays import Floats, Rows
+from fewsim.arrays import Array, Floats, Rows
+
+NORMAL_MEAN_ERROR = math.sqrt(2 / math.pi)
+"""A Gaussian's mean absolute error, in standard deviations."""
 
 
 class Link(ABC):
@@ -29,6 +33,18 @@ class Link(ABC):
         """How much each row's latent variance matters to the target, up to a common factor."""
         return np.ones(len(mean))
 
+    def forecast(self, mean: Floats, variance: Floats, noise: float = 0.0) -> tuple[Floats, Floats]:
+        """The centre and deviation against which a label that is not censored is checked."""
+        return self.mean(mean, variance), self.std(mean, variance + noise)
+
+    def is_censored(self, target: Floats) -> Array:
+        """Which of these labels (m,) only bound their latent."""
+        return np.zeros(len(target), dtype=bool)
+
+    def expected_error(self, mean: Floats, variance: Floats, mean_error: float) -> Floats:
+        """The absolute error to expect, if forecasts are off by `mean_error` deviations."""
+        return mean_error * self.std(mean, variance)
+
 
 @dataclass(frozen=True)
 class AffineLink(Link):
@@ -40,8 +56,9 @@ class AffineLink(Link):
     @classmethod
     def standardising(cls, target: Floats) -> "AffineLink":
         """The link whose latent has mean 0 and deviation 1 on these values."""
-        varies = np.ptp(target) > 0  # the deviation of equal values may be rounding noise
-        return cls(float(target.mean()), float(target.std()) if varies else 1.0)
+        if not np.ptp(target):  # the mean and deviation of equal values have rounding noise
+            return cls(float(target[0]))
+        return cls(float(target.mean()), float(target.std()))
 
     def latent(self, target: Floats) -> Floats:
         """The latent values (n,) of targets (n,)."""
@@ -68,6 +85,8 @@ class Posterior:
         noise: The variance of an observation about its latent value; positive.
         features: (n, d), the space in which distances are taken.
         link: From the latent to the target.
+        misfit: A variance for what the model cannot represent. It widens every prediction, but
+            unlike noise it takes nothing from what a label says of its neighbours.
     """
 
     mean: Floats
@@ -76,7 +95,16 @@ class Posterior:
     noise: float
     features: Floats
     link: Link
+    misfit: float = 0.0
 
     def target_mean(self) -> Floats:
         """The prediction (n,) in the target's units."""
-        return self.link.mean(self.mean, self.variance)
+        return self.link.mean(self.mean, self.variance + self.misfit)
+
+    def label_variance(self) -> Floats:
+        """The latent variance (n,) of a new label."""
+        return self.variance + self.misfit + self.noise
+
+    def forecast(self) -> tuple[Floats, Floats]:
+        """The centre (n,) and deviation (n,) against which a new label is checked."""
+        return self.link.forecast(self.mean, self.variance + self.misfit, self.noise)

@@ -58,12 +58,13 @@ def learning_charts(study: Study) -> Iterator[Chart]:
 def calibration_charts(study: Study) -> Iterator[Chart]:
     """Whether the intervals and the estimated error hold on the test set."""
     coverage = Panel("coverage", f"share of test rows in their {LEVEL:.0%} interval", LEVEL)
+    nonzero = Panel("coverage_nonzero", "the same, of rows whose label is not 0", LEVEL)
     ratio = Panel(ESTIMATE_RATIO, "estimated MAE / test MAE", 1.0)
     caption = (
         "A calibrated model lies on the dotted lines, and one under them is too sure of itself. "
         "The estimate uses no test label."
     )
-    yield from _chart(study, "calibration", "Calibration", caption, [coverage, ratio])
+    yield from _chart(study, "calibration", "Calibration", caption, [coverage, nonzero, ratio])
 
 
 def diagnostic_charts(study: Study) -> Iterator[Chart]:

@@ -68,12 +68,7 @@ class CNN(Backbone):
         _require_sizes("width", [self.width])
 
     def check(self, shape: Shape) -> None:
-        if len(shape) != 2:
-            found = "a table" if len(shape) == 1 else f"structures of shape {shape}"
-            raise InputError(
-                f"the CNN needs 2D structures, but its inputs are {found}: "
-                "give it the structures without features, or choose model=mlp for features"
-            )
+        _require_images(shape)
         if min(shape) < (least := 2 * len(self.channels) + 2):
             raise InputError(f"the CNN needs at least {least}×{least} pixels, not {shape}")
 
@@ -104,6 +99,55 @@ class _ConvolutionalLayers(Layers):
         return self.dense(maps * mask[..., self.width :]).relu() * mask[..., : self.width]
 
 
+@dataclass
+class PeriodicCNN(Backbone):
+    """3×3 SiLU convolutions around a periodic cell, pooled over the cell, and one dense layer.
+
+    It reads each cell over its own mean, so the target must not depend on the cell's scale.
+
+    Attributes:
+        channels: The output channels of each convolution. All but the last halve the grid.
+        width: The units of the dense layer.
+    """
+
+    channels: Sequence[int] = (16, 32, 64, 64)
+    width: int = 128
+
+    def __post_init__(self) -> None:
+        _require_sizes("channels", self.channels)
+        _require_sizes("width", [self.width])
+
+    def check(self, shape: Shape) -> None:
+        _require_images(shape)
+
+    def scaling(self, inputs: Array) -> Scaling:
+        largest = max(float(inputs.max()), -float(inputs.min()))
+        return Scaling(np.zeros(1), np.array([largest or 1.0]))
+
+    def build(self, shape: Shape) -> Layers:
+        return _PeriodicLayers(self.channels, self.width)
+
+
+class _PeriodicLayers(Layers):
+    def __init__(self, channels: Sequence[int], width: int) -> None:
+        super().__init__()
+        stages: list[nn.Module] = []
+        for depth, (before, after) in enumerate(pairwise([1, *channels]), start=1):
+            stride = 1 if depth == len(channels) else 2
+            convolution = nn.Conv2d(before, after, 3, stride, padding=1, padding_mode="circular")
+            nn.init.kaiming_normal_(convolution.weight)
+            stages += [convolution, nn.SiLU()]
+        self.convolutions = nn.Sequential(*stages)
+        self.dense = nn.Linear(channels[-1], width)
+        self.width = self.droppable = width
+
+    def forward(self, inputs: Tensor, mask: Tensor | None = None) -> Tensor:
+        cells = inputs[:, None]
+        level = cells.abs().mean((2, 3), keepdim=True).clamp(min=torch.finfo(cells.dtype).tiny)
+        hidden = nn.functional.silu(self.dense(self.convolutions(cells / level - 1).mean((2, 3))))
+        return hidden if mask is None else hidden * mask
+
+
 @dataclass(eq=False)
 class MLP(Backbone):
     """Dense SiLU layers on a table.
@@ -112,10 +156,13 @@ class MLP(Backbone):
         widths: The units of each hidden layer.
         symmetries: A group of column permutations (k, columns) that leave the target unchanged.
             The features are averaged over it, which makes the posterior invariant.
+        emphasis: For columns in one unit, a positive factor each. They then keep their relative
+            sizes times these factors. By default each column is standardised on its own.
     """
 
     widths: Sequence[int] = (128, 128, 128)
     symmetries: Array | Sequence[Sequence[int]] | None = None
+    emphasis: Sequence[float] | None = None
 
     def __post_init__(self) -> None:
         _require_sizes("widths", self.widths)
@@ -126,6 +173,11 @@ class MLP(Backbone):
             members = {tuple(member) for member in group}
             if any(tuple(product) not in members for one in group for product in one[group]):
                 raise InputError("symmetries must form a group, the identity included")
+        if self.emphasis is not None:
+            factors = np.asarray(self.emphasis)
+            is_numeric = factors.ndim == 1 and factors.dtype.kind in "iuf"
+            if not (is_numeric and (np.isfinite(factors) & (factors > 0)).all()):
+                raise InputError("emphasis must be a list of positive numbers, or null")
 
     def check(self, shape: Shape) -> None:
         if len(shape) != 1:
@@ -135,19 +187,28 @@ class MLP(Backbone):
             )
         if shape[0] == 0:
             raise InputError("the MLP needs a table with at least one column")
-        if (columns := self._views(shape).shape[1]) != shape[0]:
+        if (columns := self.views(shape).shape[1]) != shape[0]:
             raise InputError(
                 f"this network's symmetries permute {columns} columns, but the table has "
                 f"{shape[0]}: use the features it was made for, or model=mlp"
             )
+        if self.emphasis is not None:
+            factors = np.asarray(self.emphasis)
+            if len(factors) != shape[0] or (factors[self.views(shape)] != factors).any():
+                raise InputError(
+                    f"emphasis needs a factor for each of the {shape[0]} columns, "
+                    "the same for columns that the symmetries exchange"
+                )
 
     def scaling(self, inputs: Array) -> Scaling:
-        return Scaling.of(inputs, shared=self._views(inputs.shape[1:]))
+        scaling = Scaling.of(inputs, shared=self.views(inputs.shape[1:]))
+        return scaling if self.emphasis is None else scaling.emphasising(np.array(self.emphasis))
 
     def build(self, shape: Shape) -> Layers:
-        return _DenseLayers(self._views(shape), self.widths)
+        return _DenseLayers(self.views(shape), self.widths)
 
-    def _views(self, shape: Shape) -> Array:
+    def views(self, shape: Shape) -> Array:
+        """The distinct column permutations (k, columns) that the features are averaged over."""
         if self.symmetries is None:
             return np.arange(shape[0])[None]
         return np.unique(self.symmetries, axis=0)
@@ -171,6 +232,15 @@ class _DenseLayers(Layers):
             if masks is not None:
                 hidden = hidden * masks[depth]
         return hidden.mean(-2)
+
+
+def _require_images(shape: Shape) -> None:
+    if len(shape) != 2:
+        found = "a table" if len(shape) == 1 else f"structures of shape {shape}"
+        raise InputError(
+            f"the CNN needs 2D structures, but its inputs are {found}: "
+            "give it the structures without features, or choose model=mlp for features"
+        )
 
 
 def _require_sizes(name: str, sizes: Sequence[int]) -> None:

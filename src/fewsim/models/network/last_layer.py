@@ -1,6 +1,7 @@
 """Linear layers with Gaussian weights, whose loss and variance need no sampling.
 
-With φ = (features, 1) and weights w ~ N(μ, L·Lᵀ), the output is N(μ·φ, |φ·L|²).
+With φ = (features, 1) and weights w ~ N(μ, L·Lᵀ), the output is N(μ·φ, |φ·L|²). Several outputs
+each have their own μ and share L; their loss is the mean of theirs.
 """
 
 from abc import ABC, abstractmethod
@@ -8,6 +9,8 @@ from abc import ABC, abstractmethod
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+
+from fewsim.models.network.backbones import Shape
 
 NOISE_FLOOR = 1e-6
 """A variational layer's least noise variance, as a share of the targets' variance."""
@@ -23,10 +26,10 @@ def with_bias(features: Tensor) -> Tensor:
 
 
 class LastLayer(nn.Module, ABC):
-    """One Gaussian output of features (..., width).
+    """Gaussian outputs of features (..., width). `outputs` is () for a single one, or (k,).
 
     Attributes:
-        location: μ (width + 1,), the bias last.
+        location: μ (width + 1, *outputs), the bias last.
         noise: The variance of a label about the output, set by `settle`.
     """
 
@@ -38,7 +41,7 @@ class LastLayer(nn.Module, ABC):
         self.register_buffer("noise", torch.ones((), dtype=torch.float64))
 
     def forward(self, features: Tensor) -> Tensor:
-        """The mean (...,)."""
+        """The mean (..., *outputs)."""
         location = self.location.to(features.dtype)
         return features @ location[:-1] + location[-1]
 
@@ -67,10 +70,11 @@ class VariationalLastLayer(LastLayer):
     Args:
         width: The number of features.
         kl_reduction: "sum" is the KL divergence; "mean" divides the weights' part by `width`.
+        outputs: The shape of one row's output.
     """
 
-    def __init__(self, width: int, kl_reduction: str = "mean") -> None:
-        super().__init__(0.1 * torch.randn(width + 1))
+    def __init__(self, width: int, kl_reduction: str = "mean", outputs: Shape = ()) -> None:
+        super().__init__(0.1 * torch.randn(width + 1, *outputs))
         self.rho = nn.Parameter(0.1 * torch.randn(width + 1) - 3)
         self.kl_divisor = {"sum": 1, "mean": width}[kl_reduction]
 
@@ -80,13 +84,13 @@ class VariationalLastLayer(LastLayer):
 
     def kl(self) -> Tensor:
         """KL(N(μ, L·Lᵀ) ‖ N(0, I)), reduced."""
-        terms = (self.marginal_variances() + self.location.square() - 1) / 2
+        terms = (self.marginal_variances() + _over_outputs(self.location.square()) - 1) / 2
         terms = terms - functional.softplus(self.rho).log()
         return terms[:-1].sum() / self.kl_divisor + terms[-1]
 
     def expected_squared_error(self, features: Tensor, targets: Tensor) -> Tensor:
         """E[(y - w·φ)²] (batch,)."""
-        return (targets - self(features)).square() + self.variance(features)
+        return _over_outputs((targets - self(features)).square()) + self.variance(features)
 
     def loss(self, features: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
         return (weights * self.expected_squared_error(features, targets)).sum() + self.kl()
@@ -110,8 +114,8 @@ class MeanFieldLastLayer(VariationalLastLayer):
 class FullCovarianceLastLayer(VariationalLastLayer):
     """Correlated weights: L is lower triangular, and starts diagonal."""
 
-    def __init__(self, width: int, kl_reduction: str = "mean") -> None:
-        super().__init__(width, kl_reduction)
+    def __init__(self, width: int, kl_reduction: str = "mean", outputs: Shape = ()) -> None:
+        super().__init__(width, kl_reduction, outputs)
         self.lower = nn.Parameter(torch.zeros(width + 1, width + 1))
 
     def root(self) -> Tensor:
@@ -137,15 +141,16 @@ class ExactLastLayer(LastLayer):
 
     root: Tensor
 
-    def __init__(self, width: int) -> None:
-        super().__init__(torch.zeros(width + 1))
+    def __init__(self, width: int, outputs: Shape = ()) -> None:
+        super().__init__(torch.zeros(width + 1, *outputs))
         self.register_buffer("root", torch.eye(width + 1, dtype=torch.float64))
 
     def factor(self, features: Tensor) -> Tensor:
         return with_bias(features) @ self.root.to(features.dtype)
 
     def loss(self, features: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
-        return (weights * functional.huber_loss(self(features), targets, reduction="none")).sum()
+        losses = functional.huber_loss(self(features), targets, reduction="none")
+        return (weights * _over_outputs(losses)).sum()
 
     def settle(self, features: Tensor, targets: Tensor) -> None:
         design = with_bias(features)
@@ -154,6 +159,11 @@ class ExactLastLayer(LastLayer):
         misfit = MISFIT * _spread(targets) / len(targets) ** 0.5
         self.noise.copy_(functional.mse_loss(self(features), targets) + misfit)
         self.root.copy_(basis * (self.noise / (spectrum + ridge)).sqrt())
+
+
+def _over_outputs(values: Tensor) -> Tensor:
+    """The mean (n,) of values (n, *outputs)."""
+    return values if values.ndim == 1 else values.mean(1)
 
 
 def _spread(targets: Tensor) -> float:

@@ -22,11 +22,12 @@ class NetworkModule(LightningModule):
         network: It is trained in place.
         recipe: How.
         inputs: The labelled rows (n, *shape), standardised, on the device that will train.
-        targets: (n,), on the same device.
+        targets: As `Network.loss` takes them, on the same device.
         seed: Decides the batch order, the augmentations and the dropout.
 
     Attributes:
         training_errors: `mse` and `mae` on the labelled rows, once trained.
+        latents: The values (n, *outputs) that those errors are measured from.
         advance: Is told the number of updates made since its last call.
     """
 
@@ -81,10 +82,11 @@ class NetworkModule(LightningModule):
 
     def on_train_end(self) -> None:
         features, predictions = self.network.eval()(self.inputs)
-        errors = self.errors(predictions.mean(1).float(), self.targets)
+        self.latents = self.network.latents(features, self.targets.double())
+        errors = self.errors(predictions.mean(1).float(), self.latents.float())
         self.training_errors = {name: value.item() for name, value in errors.items()}
         self.optimiser.zero_grad()
         self.replay = None
         if features.isfinite().all():
             with torch.no_grad():
-                self.network.last_layer.settle(features, self.targets.double())
+                self.network.last_layer.settle(features, self.latents)

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from fewsim.models.network.backbones import Layers, Shape
+from fewsim.models.network.clipped import within
 from fewsim.models.network.last_layer import LastLayer
 
 CHUNK_ROWS = 256
@@ -61,7 +62,7 @@ class Network(nn.Module):
 
         Args:
             inputs: (batch, *shape).
-            targets: (batch,).
+            targets: (batch,), or the bounds (batch, 3, outputs) of `clipped.within`.
             counted: (batch,), False for the rows that only pad a short batch.
             uniform: (batch, draws) in [0, 1), for augmentation and dropout.
             bfloat16: Whether the backbone computes in bfloat16. The last layer never does.
@@ -72,11 +73,17 @@ class Network(nn.Module):
         # Graph capture does not support autocast's cache of cast weights.
         with torch.autocast(inputs.device.type, torch.bfloat16, bfloat16, cache_enabled=False):
             features = self.layers(inputs, mask)
-        return self.last_layer.loss(features.float(), targets, counted / counted.sum())
+        features = features.float()
+        latents = self.latents(features, targets)
+        return self.last_layer.loss(features, latents, counted / counted.sum())
+
+    def latents(self, features: Tensor, targets: Tensor) -> Tensor:
+        """What the last layer should give (n, *outputs): the targets, or the nearest in bounds."""
+        return targets if targets.ndim == 1 else within(self.last_layer(features).detach(), targets)
 
     @torch.no_grad()
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
-        """In double precision, the features (n, width) and each mask's prediction (n, masks).
+        """In double precision, the features (n, width) and predictions (n, masks, *outputs).
 
         The features are the mean over the masks. Without dropout there is one prediction.
         """
@@ -86,7 +93,7 @@ class Network(nn.Module):
             hidden = self.layers(chunk, self.masks).double()
             hidden = hidden.reshape(masks, len(chunk), self.layers.width)
             features.append(hidden.mean(0))
-            predictions.append(self.last_layer(hidden).T)
+            predictions.append(self.last_layer(hidden).transpose(0, 1))
         return torch.cat(features), torch.cat(predictions)
 
     def _mask(self, uniform: Tensor) -> Tensor:

@@ -50,6 +50,12 @@ class Scaling:
         deviation = span * np.sqrt(squares / count - mean**2)
         return cls(low + span * mean, np.where(varies, deviation, np.inf))
 
+    def emphasising(self, factors: Floats) -> "Scaling":
+        """Columns keep their sizes, times these factors (columns,), at a mean variance of 1."""
+        sizes = factors * np.where(np.isfinite(self.deviation), self.deviation, 0)
+        typical = np.hypot.reduce(sizes) / np.sqrt(len(sizes))
+        return Scaling(self.offset, np.where(sizes > 0, typical / factors, np.inf))
+
     def __call__(self, inputs: Array) -> Array:
         """The standardised inputs in single precision."""
         require_finite(inputs)
