@@ -49,12 +49,14 @@ def test_a_shifted_and_turned_cell_is_a_copy_but_a_retouched_one_is_not():
 
 @pytest.mark.parametrize("rows, columns", [(50, 3), (300, 54), (3000, 10)])
 def test_rows_like_the_pool_are_inside_and_distant_ones_outside(rows, columns):
-    rng = np.random.default_rng(0)
-    pool, alike = rng.normal(size=(2, rows, columns)) * np.logspace(-3, 3, columns)
-    assert not outside_pool(pool, pool).any()
-    assert outside_pool(pool, alike).mean() < 0.05
-    alike[:, 0] += 12e-3
-    assert outside_pool(pool, alike).all()
+    rng, false_alarms = np.random.default_rng(0), []
+    for _ in range(3000 // rows):
+        pool, alike = rng.normal(size=(2, rows, columns)) * np.logspace(-3, 3, columns)
+        assert not outside_pool(pool, pool).any()
+        false_alarms.append(outside_pool(pool, alike).mean())
+        alike[:, 0] += 12e-3
+        assert outside_pool(pool, alike).all()
+    assert np.mean(false_alarms) < 0.03
 
 
 def test_a_new_combination_or_a_changed_constant_is_outside():
