@@ -1,5 +1,6 @@
 # Learn a target from few labels; the same command resumes or extends the run.
-# With -m, each job of the sweep gets a folder under dir.
+# With -m, each job of the sweep gets a folder under dir. launcher=local, slurm or slurm_gpu says
+# where the jobs run, and --config-dir DIR adds your own classes and YAML files.
 #
 # Example: fewsim run -m experiment=opv_paper sampler=random,igs seed=0,1,2 budget=60 dir=outputs/opv
 

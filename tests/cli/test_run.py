@@ -37,7 +37,7 @@ def test_a_run_learns_and_a_copy_of_its_folder_predicts(run, fewsim, table):
     truth[["c", "b", "a"]].rename(columns=str.upper).to_csv("new rows.csv")
     fewsim("predict", "dir=März (1)", "table=new rows.csv", "out=p.csv")
     predicted = pd.read_csv("p.csv", index_col="id")
-    assert predicted.columns.tolist() == ["mean", "std", "lower", "upper"]
+    assert predicted.columns.tolist() == ["mean", "std", "lower", "upper", "outside"]
     held_out = pd.read_csv("März (1)/test_predictions.csv", index_col="id")
     error = predicted["mean"][held_out.index] - truth.y[held_out.index]
     assert error.abs().mean() == pytest.approx(metrics.mae.iloc[-1])

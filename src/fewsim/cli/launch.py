@@ -30,6 +30,7 @@ from fewsim.progress import console
 SINGLE_TEXT_KEYS = {"dir", "oracle.command", "oracle.directory", "oracle.folder"}
 """A comma in their values starts no sweep."""
 TEXT_KEYS = {"out", "structures", "table", "results", "target", *PATH_KEYS, *SINGLE_TEXT_KEYS}
+TEXT_KEYS |= {"labels", "exclude", "symmetry", "prefix", "retry", "release"}
 """Their values are taken as typed, since Hydra's grammar refuses or converts many file names."""
 
 SEARCH = {"sampler": "expected_improvement", "dataset.test_size": 0}

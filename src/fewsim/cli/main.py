@@ -5,9 +5,6 @@ from pathlib import Path
 
 from fewsim.cli.help import COMMANDS, command_help, overview
 
-CAMPAIGN_TEXT_KEYS = {"labels", "exclude", "symmetry", "prefix", "retry", "release"}
-"""Ids, names and paths, which are taken as typed."""
-
 
 def main() -> None:
     """Run `fewsim COMMAND key=value ...`."""
@@ -23,9 +20,8 @@ def main() -> None:
     elif {"-h", "--help"} & set(arguments):
         print(command_help(_for_folder(name, arguments)))
     else:
-        from fewsim.cli.launch import TEXT_KEYS, launch
+        from fewsim.cli.launch import launch
 
-        TEXT_KEYS |= CAMPAIGN_TEXT_KEYS
         launch(_for_folder(name, arguments), arguments)
 
 

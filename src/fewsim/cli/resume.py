@@ -58,7 +58,14 @@ def settle(composed: DictConfig) -> dict[str, Any]:
                 _assign(stored, key, _value(config, key))
         config = stored
         make_importable(config)
+    # A program's files follow the run: into its own folder in a sweep, and when it has moved.
+    if "oracle.folder" not in given and _value(config, "oracle.folder") == _work(config["dir"]):
+        config["oracle"]["folder"] = _work(folder)
     return config | {"dir": str(folder)}
+
+
+def _work(folder: Path | str) -> str:
+    return f"{folder}/simulations"
 
 
 def _sweep_folder(root: Path, config: dict[str, Any], swept: list[str], fixed: list[str]) -> Path:

@@ -79,7 +79,7 @@ class Learner:
         self.candidates, self.initial = candidates, initial
         self.partners: Sequence[Learner] = ()
         self.fits = Fits(model, inputs.values, self.folder, target, seed)
-        self._tells_seen = -1
+        self._tells_seen = self._calibrated_at = -1
 
     @property
     def team(self) -> list["Learner"]:
@@ -157,13 +157,16 @@ class Learner:
 
     def calibration(self) -> Calibration:
         """How the model's error bars have compared with its errors so far."""
-        values, target = self.ledger.values, self.target
-        checked = [
-            (abs(values[id_][target] - forecast.mean), forecast.std)
-            for id_, forecast in self.ledger.forecasts.items()
-            if forecast.target == target and target in values.get(id_, ()) and forecast.std > 0
-        ]
-        return Calibration.of(*np.array(checked).reshape(-1, 2).T)
+        if self._calibrated_at != self.ledger.tells:
+            values, target = self.ledger.values, self.target
+            checked = [
+                (abs(values[id_][target] - mean), std)
+                for id_, (of, mean, std) in self.ledger.forecasts.items()
+                if of == target and std > 0 and target in values.get(id_, ())
+            ]
+            self._calibration = Calibration.of(*np.array(checked).reshape(-1, 2).T)
+            self._calibrated_at = self.ledger.tells
+        return self._calibration
 
     def _batch(self, n: int) -> list[_Pick]:
         """Equal shares of n for the team; what one cannot fill goes to the others."""

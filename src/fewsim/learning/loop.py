@@ -23,8 +23,8 @@ from fewsim.learning.pool import Pool
 from fewsim.learning.schedule import Schedule
 from fewsim.progress import progress
 
-VIEW_SECONDS = 0.25
-"""Rounds that are quicker than this share one rewrite of the CSV views."""
+VIEW_SHARE = 0.02
+"""Quick rounds share one rewrite of the CSV views, so that it takes at most this share of time."""
 HOPELESS_FAILURES = 20
 """A program that fails on this many ids before its first success is taken to be broken."""
 
@@ -49,16 +49,16 @@ def run_loop(
     if logger:
         for metrics in ledger.metrics.values():
             logger.log(metrics)
-    viewed = -np.inf
+    next_view = -np.inf
 
     def measure() -> None:
-        nonlocal viewed
+        nonlocal next_view
         if metrics := record_progress(learner, evaluation):
             if logger:
                 logger.log(metrics)
-            if time.monotonic() - viewed > VIEW_SECONDS:
+            if (started := time.monotonic()) > next_view:
                 learner.folder.write_views()
-                viewed = time.monotonic()
+                next_view = started + (time.monotonic() - started) / VIEW_SHARE
 
     program = oracle.oracle if isinstance(oracle, CachedOracle) else oracle
     results = (

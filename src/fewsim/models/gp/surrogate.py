@@ -177,7 +177,8 @@ class GaussianProcess(Surrogate):
 
     def _scaled(self, inputs: Array) -> Tensor:
         warped = signed_power(inputs.astype(np.float64), self._powers) if self.warp else inputs
-        return torch.from_numpy(np.ascontiguousarray((warped - self._centre) / self._spread))
+        # A copy in torch's own memory: the last bits of MKL's products depend on the alignment.
+        return torch.tensor(np.ascontiguousarray((warped - self._centre) / self._spread))
 
     def _factorise(self, inputs: Array, labels: Labels, ends: list[int]) -> None:
         self._pool = inputs
