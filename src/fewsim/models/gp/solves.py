@@ -68,10 +68,12 @@ class Projection:
         known = self.factorisation
         for end in (end for end in known.ends if end > self._labels):
             old, block = slice(self._labels), slice(self._labels, end)
+            # A copy, whose layout and so whose rounding do not depend on how far L has grown.
+            lower = known.lower[block, :end].clone(memory_format=torch.contiguous_format)
             for piece in _pieces(len(self.inputs), end - self._labels):
                 covariance = known.kernel.forward(known.inputs[block], self.inputs[piece])
-                covariance -= known.lower[block, old] @ self._projected[old, piece]
-                projected = _solve(known.lower[block, block], covariance)
+                covariance -= lower[:, old] @ self._projected[old, piece]
+                projected = _solve(lower[:, block], covariance)
                 self._projected[block, piece] = projected
                 self.mean[piece] += known.whitened[block] @ projected
                 self.variance[piece] -= projected.square().sum(0)
