@@ -16,7 +16,7 @@ from fewsim.learning.calibration import LEVEL, Calibration
 from fewsim.learning.contracts import Labels, Query, Result, Sampler, Surrogate
 from fewsim.learning.fits import Fits
 from fewsim.learning.pool import Pool
-from fewsim.learning.posterior import Posterior
+from fewsim.learning.posterior import Link, Posterior
 
 PREDICTION_ROWS = 10_000
 """New rows are predicted this many at a time, which bounds the memory."""
@@ -149,22 +149,28 @@ class Learner:
 
     def estimated_mae(self) -> float:
         """The expected absolute error on the rows without a label, in the target's units."""
-        std = forecast_std(self.posterior())
-        unlabelled = np.delete(std, self.labels().rows)
-        return self.calibration().mean_error * float(
-            (unlabelled if len(unlabelled) else std).mean()
+        posterior = self.posterior()
+        errors = posterior.link.expected_error(
+            posterior.mean, posterior.label_variance(), self.calibration(posterior.link).mean_error
         )
+        unlabelled = np.delete(errors, self.labels().rows)
+        return float((unlabelled if len(unlabelled) else errors).mean())
 
-    def calibration(self) -> Calibration:
-        """How the model's error bars have compared with its errors so far."""
+    def calibration(self, link: Link) -> Calibration:
+        """How the model's error bars have compared with its errors so far.
+
+        A label that the link takes as censored shows no error, and is left out.
+        """
         if self._calibrated_at != self.ledger.tells:
             values, target = self.ledger.values, self.target
             checked = [
-                (abs(values[id_][target] - mean), std)
+                (values[id_][target], mean, std)
                 for id_, (of, mean, std) in self.ledger.forecasts.items()
                 if of == target and std > 0 and target in values.get(id_, ())
             ]
-            self._calibration = Calibration.of(*np.array(checked).reshape(-1, 2).T)
+            labels, means, stds = np.array(checked).reshape(-1, 3).T
+            exact = ~link.is_censored(labels)
+            self._calibration = Calibration.of(np.abs(labels - means)[exact], stds[exact])
             self._calibrated_at = self.ledger.tells
         return self._calibration
 
@@ -209,7 +215,7 @@ class Learner:
                 f"the sampler {name} must return {wanted} distinct rows of its candidates"
             )
         rows = np.concatenate([rows, selected])
-        means, stds = posterior.target_mean()[rows], forecast_std(posterior)[rows]
+        means, stds = (column[rows] for column in posterior.forecast())
         return [
             _Pick(row, self.target, Forecast(self.target, mean, std))
             for row, mean, std in zip(rows.tolist(), means.tolist(), stds.tolist(), strict=True)
@@ -217,7 +223,7 @@ class Learner:
 
     def _calibrated(self, posterior: Posterior) -> list[Floats]:
         link, mean = posterior.link, posterior.mean
-        variance = self.calibration().width ** 2 * (posterior.variance + posterior.noise)
+        variance = self.calibration(link).width ** 2 * posterior.label_variance()
         ends = [link.quantile(mean, variance, (1 + side * LEVEL) / 2) for side in (-1, 1)]
         return [posterior.target_mean(), link.std(mean, variance), *ends]
 
@@ -225,8 +231,3 @@ class Learner:
         if labels := self.labels():
             return labels
         raise InputError(f"{self.folder.path} has no label of {self.target!r} yet")
-
-
-def forecast_std(posterior: Posterior) -> Floats:
-    """The model's own deviation (n,) of a label, noise included."""
-    return posterior.link.std(posterior.mean, posterior.variance + posterior.noise)
