@@ -90,6 +90,7 @@ class NetworkSurrogate(Recipe, Surrogate):
             raise InputError(f"parts must be a function of the labels or null, not {self.parts!r}")
         self._device = resolve_device(self.device)
         self._networks = nn.ModuleList()
+        self._link: AffineLink | ClippedMaximum = AffineLink()
 
     def check(self, inputs: Array) -> None:
         self.backbone.check(inputs.shape[1:])
@@ -133,9 +134,11 @@ class NetworkSurrogate(Recipe, Surrogate):
             blocks = [self._predict(inputs[start : start + BLOCK_ROWS]) for start in starts]
             mean, factor, features = map(np.concatenate, zip(*blocks, strict=True))
             if process := self._process:
-                other, *spread = process.posterior(self._scaling(inputs))
+                other, variance, of_rows = process.posterior(self._scaling(inputs))
                 mean += self.process_share * (other - mean)
-                return Posterior(mean, *spread, process.noise, features, self._link, process.misfit)
+                return Posterior(
+                    mean, variance, of_rows, process.noise, features, self._link, process.misfit
+                )
 
         def covariance(rows: Rows, few_rows: Rows) -> Floats:
             if 4 * len(rows) < len(factor):
@@ -177,9 +180,7 @@ class NetworkSurrogate(Recipe, Surrogate):
         self.check(inputs)
         self._networks = nn.ModuleList()
         self._shape: Shape = inputs.shape[1:]
-        self._link: AffineLink | ClippedMaximum = (
-            AffineLink.standardising(labels.target) if self.scale_target else AffineLink()
-        )
+        self._link = AffineLink.standardising(labels.target) if self.scale_target else AffineLink()
 
     def _choose_link(self, labels: Labels) -> Floats:
         """Set the link that suits the labels, and return the targets of `Network.loss`."""
