@@ -40,7 +40,7 @@ CHOICES = (
     Choice("real-valued cells", _BANDS, "fourier", "fourier_net", ("turns", "shifts")),
     Choice("real-valued cells", ".*", "fourier", "fourier_net"),
     Choice("two phases", r"(j[\W_]?sc|voc|pce|.*current).*", "descriptors", "gp", ("sides",)),
-    Choice("two phases", r"c_?11\b.*", "two_point", "gp", ("sides", "flip", "shifts")),
+    Choice("two phases", r"c_?11\b.*", "spectral", "gp", ("sides", "flip", "shifts")),
     Choice("two phases", ".*", "two_point", "gp"),
     Choice("several phases", ".*", "two_point", "gp"),
     Choice("grey images", ".*", "raw", "cnn_paper", options=_PLAIN_CNN),
