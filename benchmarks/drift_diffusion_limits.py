@@ -23,10 +23,10 @@ def main() -> None:
     data = np.load(Path(os.environ["FEWSIM_DATA"]) / "opv_morphologies.npz")
     real = data["structures"][200]
     print(data["ids"][200])
-    for factor in (1, 2, 4, 8):
-        refined = np.kron(real[:, :40], np.ones((factor, factor), np.uint8))
+    for factor in (1, 2, 4, 8, 16):
+        refined = np.kron(real[:, :10], np.ones((factor, factor), np.uint8))
         oracle = DriftDiffusion(pixel_size=1 / factor, tolerance=1e-4)
-        show(f"40 columns, pixels of 1/{factor} nm", refined, oracle)
+        show(f"10 columns, pixels of 1/{factor} nm", refined, oracle)
 
     row, column = np.indices(real.shape)
     islands = np.hypot(row % 50 - 25, column % 50 - 25) > 15

@@ -3,7 +3,7 @@ _target_: fewsim.microstructure.solar.drift_diffusion.DriftDiffusion
 pixel_size: 1.0  # nm
 electron_mobility: 2.0e-7  # in the acceptor, m²/(V s)
 hole_mobility: 1.5e-7  # in the donor, m²/(V s)
-minority_mobility: 0.01  # factor on a carrier's mobility in the other phase
+minority_mobility: 0.1  # factor on a carrier's mobility in the other phase
 interface_mobility: 0.5  # factor on both mobilities in the interface band
 interface_width: 1.0  # nm to each side of the interface, in which excitons dissociate
 exciton_mobility: 3.9e-9  # m²/(V s); with the lifetime, a diffusion length of 10 nm

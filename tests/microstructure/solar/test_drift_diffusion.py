@@ -131,7 +131,7 @@ def test_a_single_phase_gives_nothing(structure):
 
 
 def test_only_matching_contacts_count_for_the_matched_current():
-    oracle = DriftDiffusion(matched_minority_mobility=0.01)
+    oracle = DriftDiffusion(matched_minority_mobility=0.1)
     upright, inverted = oracle.simulate(bilayer()), oracle.simulate(1 - bilayer())
     assert upright["jsc_matched"] == pytest.approx(upright["jsc"], rel=0.005)
     assert inverted["jsc_matched"] == 0

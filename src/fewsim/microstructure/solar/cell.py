@@ -45,7 +45,7 @@ class Cell:
     pixel_size: float = 1.0
     electron_mobility: float = 2e-7
     hole_mobility: float = 1.5e-7
-    minority_mobility: float = 0.01
+    minority_mobility: float = 0.1
     interface_mobility: float = 0.5
     interface_width: float = 1.0
     exciton_mobility: float = 3.9e-9
