@@ -8,7 +8,7 @@ from sklearn.gaussian_process.kernels import Matern
 from fewsim.errors import InputError
 from fewsim.learning.contracts import Labels
 from fewsim.learning.posterior import AffineLink
-from fewsim.models.gp.surrogate import GaussianProcess
+from fewsim.models.gp.surrogate import MISFIT_SHARE, GaussianProcess
 from fewsim.models.gp.warps import PowerLink
 from fewsim.models.selection import ForestSelection
 
@@ -174,3 +174,16 @@ def test_the_forest_keeps_the_features_that_matter_and_is_restored():
             each.fit(x, first(m, y), RNG)
         np.testing.assert_array_equal(restored.posterior(x).mean, model.posterior(x).mean)
     assert np.abs(model.posterior(x[70:]).target_mean() - y[70:]).mean() < 0.05 * y.std()
+
+
+def test_the_misfit_is_a_share_of_the_leave_one_out_error():
+    x, y = problem(30)
+    y -= 40
+    model = GaussianProcess()
+    model.fit(x, first(30, y), RNG)
+    posterior, errors = model.posterior(x), []
+    for row in range(30):
+        others, left_out = np.delete(np.arange(30), row), GaussianProcess()
+        left_out.restore(x, Labels(others, y[others]), model.state() | {"blocks": np.array([29])})
+        errors.append(left_out.posterior(x).mean[row, 0] - posterior.link.latent(y)[row])
+    assert posterior.misfit == pytest.approx(MISFIT_SHARE * np.mean(np.square(errors)))

@@ -44,6 +44,11 @@ class Factorisation:
         self.whitened = torch.cat([self.whitened, _solve(corner, residual[:, None])[:, 0]])
         self.ends.append(old + new)
 
+    def left_out_errors(self) -> Tensor:
+        """Each label (m,) less its prediction from all the others: (K⁻¹y)_i / (K⁻¹)_ii."""
+        inverse = _solve(self.lower, torch.eye(len(self.lower), dtype=self.lower.dtype))
+        return (inverse.mT @ self.whitened) / inverse.square().sum(0)
+
 
 class Projection:
     """The posterior over n rows Z: with V = L⁻¹K(X, Z), mean = Vᵀw and cov = K(Z, Z) - VᵀV.

@@ -17,6 +17,9 @@ from fewsim.models.gp.prior import Kernel, Prior
 from fewsim.models.gp.solves import Factorisation, Projection
 from fewsim.models.gp.warps import PowerLink, Warps, can_warp, signed_power
 
+MISFIT_SHARE = 0.6
+"""Of the leave-one-out error, added to predictions: fitted hyperparameters are too sure of
+themselves, most of all near the labels. A GP with a fixed noise is left as it is."""
 THREADED_ENTRIES = 5_000_000
 """Below this many labels × rows, a second thread costs more than it gains."""
 
@@ -91,6 +94,10 @@ class GaussianProcess(Surrogate):
             else:
                 self._fit_without_warps(inputs, labels)
             self._factorise(inputs, labels, [len(labels)])
+            self._misfit = 0.0
+            if self.noise is None:
+                errors = self._factorisation.left_out_errors()
+                self._misfit = MISFIT_SHARE * errors.square().mean().item()
 
     def posterior(self, inputs: Array) -> Posterior:
         labelled = len(self._factorisation.inputs)
@@ -117,6 +124,7 @@ class GaussianProcess(Surrogate):
             noise=self._factorisation.noise,
             features=features.numpy(),
             link=self._link,
+            misfit=self._misfit,
         )
 
     def state(self) -> State:
@@ -126,6 +134,7 @@ class GaussianProcess(Surrogate):
             "centre": self._centre,
             "spread": self._spread,
             "link": np.array([self._target_power, self._affine.offset, self._affine.scale]),
+            "misfit": np.array([self._misfit]),
             "blocks": np.array(self._factorisation.ends),
         }
 
@@ -134,7 +143,7 @@ class GaussianProcess(Surrogate):
         self._prior.assign(state["hyperparameters"])
         self._powers, self._centre, self._spread = state["powers"], state["centre"], state["spread"]
         self._target_power, offset, scale = state["link"].tolist()
-        self._affine = AffineLink(offset, scale)
+        self._affine, self._misfit = AffineLink(offset, scale), state["misfit"].item()
         if self.standardise_on_hidden_labels:
             self._hidden_link = self._affine
         self._factorise(inputs, labels, state["blocks"].tolist())
