@@ -1,12 +1,11 @@
 # @package _global_
-# Band gaps of photonic cells from the live solver, in about a minute.
+# Band gaps of photonic cells from the live solver, in well under a minute.
 defaults:
-  - override /sampler: maxdet
   - override /dataset: photonic_natural
 
-initial: 25
-batch: 25
-budget: 150
+initial: 10
+batch: 10
+budget: 100
 dataset:
   n: 2000
-  test_size: 400
+  test_size: 600
