@@ -9,6 +9,7 @@ import gpytorch
 import numpy as np
 import torch
 from gpytorch.constraints import Positive
+from linear_operator import to_linear_operator
 from linear_operator.utils.errors import NotPSDError
 from linear_operator.utils.warnings import NumericalWarning
 from scipy.optimize import minimize
@@ -94,7 +95,9 @@ class Prior(gpytorch.models.ExactGP):
             self.register_prior("hyperprior", normal, _free_logarithms)
 
     def forward(self, x: Tensor) -> gpytorch.distributions.MultivariateNormal:
-        return gpytorch.distributions.MultivariateNormal(x.new_zeros(len(x)), self.kernel(x))
+        return gpytorch.distributions.MultivariateNormal(
+            x.new_zeros(len(x)), to_linear_operator(self.kernel.forward(x, x))
+        )
 
     @property
     def noise(self) -> float:
@@ -119,28 +122,33 @@ class Prior(gpytorch.models.ExactGP):
         """
         evidence = gpytorch.mlls.ExactMarginalLogLikelihood(self.likelihood, self)
 
-        def loss_and_gradient(hyperparameters: Floats) -> tuple[float, Floats]:
+        def loss(hyperparameters: Floats) -> Tensor:
             self.assign(hyperparameters)
             inputs, latent, log_slope = data()
             try:
-                loss = -evidence(self.forward(inputs), latent) - log_slope
+                return -evidence(self.forward(inputs), latent) - log_slope
             except NotPSDError:
-                return math.inf, np.zeros_like(hyperparameters)
-            gradients = torch.autograd.grad(loss, self._free, materialize_grads=True)
-            return loss.item(), parameters_to_vector(gradients).numpy()
+                return math.inf + 0 * _free_logarithms(self).sum()
 
         # Above 800 rows GPyTorch would otherwise turn to iterative solves, which are far off.
         exact = gpytorch.settings.fast_computations(False, False, False)
-        with exact, torch.enable_grad(), warnings.catch_warnings():
+        with exact, torch.no_grad(), warnings.catch_warnings():
             warnings.simplefilter("ignore", NumericalWarning)
-            self.assign(self._minimum(loss_and_gradient, labels))
+            self.assign(self._minimum(loss, labels))
 
-    def _minimum(self, objective: Callable[[Floats], tuple[float, Floats]], labels: int) -> Floats:
+    def _minimum(self, loss: Callable[[Floats], Tensor], labels: int) -> Floats:
         """Descend from the last optimum and, where that cannot be trusted, from a fresh start."""
         last, medians = self.hyperparameters, self._medians
+
+        @torch.enable_grad()
+        def loss_and_gradient(hyperparameters: Floats) -> tuple[float, Floats]:
+            value = loss(hyperparameters)
+            gradients = torch.autograd.grad(value, self._free, materialize_grads=True)
+            return value.item(), parameters_to_vector(gradients).numpy()
+
         descend = partial(
             minimize,
-            objective,
+            loss_and_gradient,
             jac=True,
             bounds=np.add.outer(medians, [-LOG_REACH, LOG_REACH]),
             options={"maxiter": 100, "ftol": 1e-6, "gtol": 1e-4},
@@ -151,8 +159,9 @@ class Prior(gpytorch.models.ExactGP):
             fits += [descend(medians)] if is_unsure else []
         # The bare likelihood is flat at short length scales: a step that lands there is stuck.
         elif is_unsure or (fits[0].x - medians).min() < SCAN[0]:
-            starts = [medians + shift for shift in SCAN]
-            fits.append(descend(min(starts, key=lambda start: objective(start)[0])))
+            lowest, shift = min((loss(medians + shift).item(), shift) for shift in SCAN)
+            if not fits or lowest < fits[0].fun:
+                fits.append(descend(medians + shift))
         return min(fits, key=lambda fit: fit.fun).x
 
 

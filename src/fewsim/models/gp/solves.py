@@ -9,8 +9,8 @@ from torch import Tensor
 
 from fewsim.models.gp.prior import Kernel
 
-KERNEL_ENTRIES = 2**20
-"""The kernel is evaluated in pieces of about this size, which bounds its temporaries."""
+KERNEL_ENTRIES = 2**16
+"""The kernel is evaluated in pieces of about this size, whose temporaries stay in the cache."""
 
 
 class Factorisation:
@@ -106,5 +106,5 @@ def _solve(lower: Tensor, right: Tensor) -> Tensor:
 
 
 def _pieces(length: int, width: int) -> list[slice]:
-    step = max(KERNEL_ENTRIES // max(width, 1), 1)
+    step = max(KERNEL_ENTRIES // max(width, 1), 256)
     return [slice(start, start + step) for start in range(0, length, step)]
