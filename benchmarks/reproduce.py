@@ -18,7 +18,7 @@ CNN = "experiment=photonic_paper sampler=random,uncertainty,true_error"
 STUDIES = {  # the overrides at the paper's size, and what the small size changes
     "opv": (f"experiment=opv_paper {GP}", "budget=190"),
     "opv_select": (f"experiment=opv_select_paper {GP}", "budget=120"),
-    "elastic2d": (f"experiment=elastic2d_paper {GP}", "budget=160"),
+    "elastic2d": (f"experiment=elastic2d_paper {GP}", "budget=180"),
     "elastic2d_generated": (
         f"experiment=elastic2d_paper dataset=composites_generated {GP}",
         "budget=400",

@@ -10,7 +10,6 @@ initial: 10
 batch: 1
 budget: 800
 diagnostics: [wasserstein, entropy, full_data]
-paper_scaling: true  # standardises the target over all rows, test rows too, as published
 paper_convention: pymks  # of the elastic solver, where the pool is generated
 dataset:
   split: paper

@@ -10,6 +10,5 @@ initial: 10
 batch: 1
 budget: 1600
 diagnostics: [wasserstein, entropy, full_data]
-paper_scaling: true  # standardises the target over all rows, test rows too, as published
 dataset:
   split: paper

@@ -8,4 +8,5 @@ warp: true  # learn power transforms of the inputs and the target, where they ke
 noise: null  # the noise variance of the standardised target; null learns it
 standardise_inputs: true  # false keeps the features' proportions
 standardise_on_hidden_labels: false  # for the paper presets only
+target_unit: null  # in place of standardising the target, only divide it by this
 refit_growth: 0.1  # refit the hyperparameters at this growth of the labels; 0 every round

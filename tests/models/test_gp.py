@@ -187,3 +187,12 @@ def test_the_misfit_is_a_share_of_the_leave_one_out_error():
         left_out.restore(x, Labels(others, y[others]), model.state() | {"blocks": np.array([29])})
         errors.append(left_out.posterior(x).mean[row, 0] - posterior.link.latent(y)[row])
     assert posterior.misfit == pytest.approx(MISFIT_SHARE * np.mean(np.square(errors)))
+
+
+def test_an_unstandardised_target_agrees_with_scikit_learn():
+    x = np.random.default_rng(0).normal(size=(90, 2)) * [5, 1]
+    y = 15 + x[:, 0] + 3 * np.sin(x[:, 1])
+    model = GaussianProcess(**PLAIN, noise=1e-10, standardise_inputs=False, target_unit=1000)
+    model.fit(x, first(40, y), RNG)
+    peer = GaussianProcessRegressor(Matern(nu=1.5)).fit(x[:40], y[:40] / 1000)
+    np.testing.assert_allclose(model.posterior(x).target_mean(), 1000 * peer.predict(x), atol=0.01)

@@ -42,6 +42,7 @@ class GaussianProcess(Surrogate):
             share one factor, which keeps the proportions of principal components.
         standardise_on_hidden_labels: Standardise the target over the whole pool, as Liu et al.
             (2024) do. No real campaign has those labels.
+        target_unit: In place of standardising the target, only divide it by this.
         refit_growth: Refit once the labels have grown by this fraction, rounded down; 0 always.
     """
 
@@ -53,6 +54,7 @@ class GaussianProcess(Surrogate):
     noise: float | None = None
     standardise_inputs: bool = True
     standardise_on_hidden_labels: bool = False
+    target_unit: float | None = None
     refit_growth: float = 0.1
 
     def __post_init__(self) -> None:
@@ -62,10 +64,13 @@ class GaussianProcess(Surrogate):
             raise InputError(f"model.noise must be positive or null, not {self.noise!r}")
         if not 0 <= self.refit_growth <= 1:
             raise InputError(f"model.refit_growth must be from 0 to 1, not {self.refit_growth!r}")
-        if self.warp and (self.standardise_on_hidden_labels or not self.standardise_inputs):
+        if self.target_unit is not None and not self.target_unit > 0:
+            raise InputError(f"model.target_unit must be positive, not {self.target_unit!r}")
+        has_fixed_link = self.standardise_on_hidden_labels or self.target_unit
+        if self.warp and (has_fixed_link or not self.standardise_inputs):
             raise InputError("model.warp brings its own scalings: set it to false to change them")
         self._labels: Labels | None = None
-        self._hidden_link: AffineLink | None = None
+        self._fixed_link = AffineLink(0.0, self.target_unit) if self.target_unit else None
         self._pool: Array
         self._factorisation: Factorisation
         self._pool_projection: Projection | None
@@ -75,7 +80,7 @@ class GaussianProcess(Surrogate):
         return self.standardise_on_hidden_labels
 
     def reveal(self, target: Floats) -> None:
-        self._hidden_link = AffineLink.standardising(target[np.isfinite(target)])
+        self._fixed_link = AffineLink.standardising(target[np.isfinite(target)])
 
     def check(self, inputs: Array) -> None:
         if inputs.ndim != 2:
@@ -145,7 +150,7 @@ class GaussianProcess(Surrogate):
         self._target_power, offset, scale = state["link"].tolist()
         self._affine, self._misfit = AffineLink(offset, scale), state["misfit"].item()
         if self.standardise_on_hidden_labels:
-            self._hidden_link = self._affine
+            self._fixed_link = self._affine
         self._factorise(inputs, labels, state["blocks"].tolist())
 
     def _new_prior(self, dimensions: int) -> Prior:
@@ -174,7 +179,7 @@ class GaussianProcess(Surrogate):
         self._powers, self._target_power = np.ones(inputs.shape[1]), 1.0
         self._centre = inputs.mean(axis=0, dtype=np.float64)
         self._spread = np.sqrt(np.where(variance > 0, variance, 1))
-        self._affine = self._hidden_link or AffineLink.standardising(labels.target)
+        self._affine = self._fixed_link or AffineLink.standardising(labels.target)
         latent = torch.from_numpy(self._affine.latent(labels.target))
         data = self._scaled(inputs[labels.rows]), latent, torch.zeros(())
         self._prior.fit(lambda: data, len(labels))
