@@ -16,7 +16,7 @@ $(INSTALLED): pyproject.toml constraints.txt
 
 run: OUT := outputs/quickstart-$(shell date +%Y-%m-%d_%H-%M-%S)
 run: $(INSTALLED)  ## Learn band gaps with the live solver, actively and at random
-	$(BIN)/fewsim run -m experiment=quickstart sampler=random,maxdet seed=0,1,2 dir=$(OUT)
+	$(BIN)/fewsim run -m experiment=quickstart sampler=random,variance_reduction seed=0,1,2,3,4 dir=$(OUT)
 	$(BIN)/fewsim report dir=$(OUT)
 
 reproduce: $(INSTALLED)  ## Run both papers' studies at a size that suits this machine; resumable

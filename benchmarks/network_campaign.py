@@ -21,10 +21,10 @@ from torch import Tensor
 from torch.utils.data import DataLoader, TensorDataset
 
 from fewsim.cli.main import main as fewsim
+from fewsim.devices import resolve_device
 from fewsim.models.network.backbones import CNN
 from fewsim.models.network.last_layer import MeanFieldLastLayer
 from fewsim.models.network.network import Network
-from fewsim.models.network.surrogate import resolve_device
 
 BATCH = 64
 SIZE = 32

@@ -89,7 +89,7 @@ def test_from_images_of_photonic_cells_to_predictions_with_the_network(fewsim):
     ids = save_images("images", cells[:200], "tif")
     save_images("new", cells[200:], "tif")
     said = fewsim("init", "dir=c", "structures=images", "target=gap")
-    assert "features=fourier model=fourier_net sampler=maxdet" in said
+    assert "features=fourier model=fourier_net sampler=variance_reduction" in said
     rounds(fewsim, pd.Series(contrast[:200], ids, name="gap"), [20, 30])
     fewsim("predict", "dir=c", "structures=new", "out=p.csv")
     assert np.abs(pd.read_csv("p.csv")["mean"] - contrast[200:]).mean() < 0.3 * contrast.std()
@@ -119,7 +119,7 @@ def test_from_a_table_with_some_labels_to_predictions(fewsim, table):
             "two_point model=gp sampler=expected_improvement",
         ),
         ((1, 12), ["target=gap", "model=gp"], "fourier model=gp sampler=variance_reduction"),
-        ((0, 90, 200), ["target=k"], "features=raw model=cnn_paper sampler=maxdet"),
+        ((0, 90, 200), ["target=k"], "features=raw model=cnn_paper sampler=variance_reduction"),
     ],
 )
 def test_choices_follow_the_data_and_the_user(fewsim, values, options, chosen):

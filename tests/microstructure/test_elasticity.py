@@ -136,7 +136,7 @@ def test_the_pymks_convention_scales_the_shear_modulus_in_2d_only():
     assert Elastic().simulate(np.zeros((3, 4))) == pytest.approx({"c11": lame + 2 * shear})
     assert pymks.simulate(np.zeros((3, 4))) == pytest.approx({"c11": lame + 4 / 3 * shear})
     assert pymks.simulate(np.zeros((3, 4, 2))) == pytest.approx({"c11": lame + 2 * shear})
-    assert "2/3" in pymks.convention()
+    assert "2/3" in pymks.reading()
     assert repr(pymks) != repr(Elastic())  # the cache's key
 
 

@@ -91,7 +91,7 @@ class Command(Oracle):
         """Whether the result is read from standard output, for want of `{output}`."""
         return not any("{output}" in word for word in self.arguments)
 
-    def convention(self) -> str:
+    def reading(self) -> str:
         return f"the program gets each structure as it was read, in a .{self.input_format} file"
 
     def label(self, pool: Pool) -> Iterator[Result]:

@@ -25,7 +25,7 @@ from fewsim.campaign.status import summarise
 from fewsim.campaign.stock import new_rows, read_stock, write_stock
 from fewsim.cli import stored
 from fewsim.cli.choices import GROUPS, choose
-from fewsim.cli.config import build, say_convention
+from fewsim.cli.config import build, say_reading
 from fewsim.cli.extensions import make_importable
 from fewsim.cli.sources import Data, given_pool
 from fewsim.errors import InputError, whole_number
@@ -101,7 +101,7 @@ class Campaign:
         featuriser, model, sampler = (build(config[group]) for group in GROUPS)
         if model.wants_hidden_labels or sampler.wants_hidden_labels:
             raise InputError("this model or sampler needs every label at the start; choose another")
-        say_convention(featuriser)
+        say_reading(featuriser)
         inputs = featuriser.fit_transform(pool)
         model.check(inputs.values)
         folder = RunFolder(path)

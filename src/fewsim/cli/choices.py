@@ -73,14 +73,9 @@ def choose(
     overrides = [f"features={features}", f"model={model}", f"goal={goal or 'null'}"]
     overrides += choice.options if is_usual and "model" not in given else []
     overrides += [f"features.n_phases={phases}"] * (features == "two_point" and phases > 2)
-
-    def composed(*more: str) -> dict[str, Any]:
-        return _compose([*overrides, *more], config_dir)
-
-    is_network = "backbone" in composed()["model"]
-    sampler = "expected_improvement" if goal else "maxdet" if is_network else "variance_reduction"
+    sampler = "expected_improvement" if goal else "variance_reduction"
     choices = {"features": features, "model": model, "sampler": given.get("sampler", sampler)}
-    config = composed(f"sampler={sampler}", *options)
+    config = _compose([*overrides, f"sampler={sampler}", *options], config_dir)
     log.info("Chosen for %s: %s", kind, " ".join(f"{k}={v}" for k, v in choices.items()))
     return {"choices": choices, **config, "symmetry": list(choice.symmetry)}
 

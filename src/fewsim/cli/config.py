@@ -47,7 +47,7 @@ def output_path(config: Mapping[str, Any], suffix: str) -> Path:
     return out
 
 
-def say_convention(step: Any) -> None:
+def say_reading(step: Any) -> None:
     """Log how a featuriser or an oracle reads phases and axes."""
-    if convention := step.convention():
-        log.info("%s", convention)
+    if reading := step.reading():
+        log.info("%s", reading)

@@ -2,7 +2,7 @@
 
 from omegaconf import DictConfig
 
-from fewsim.cli.config import build, output_path, plain, say_convention
+from fewsim.cli.config import build, output_path, plain, say_reading
 from fewsim.errors import InputError
 from fewsim.files.cache import cached_features
 from fewsim.files.datasets import read_pool
@@ -14,7 +14,7 @@ def execute(composed: DictConfig) -> None:
     config = plain(composed)
     featuriser, out = build(config["features"]), output_path(config, ".csv")
     pool = read_pool(config["structures"], None)
-    say_convention(featuriser)
+    say_reading(featuriser)
     table = cached_features(featuriser, pool)
     if table.columns is None:
         raise InputError("these features are the structures themselves; choose others")

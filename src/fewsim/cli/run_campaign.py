@@ -9,7 +9,7 @@ from omegaconf import DictConfig
 from fewsim.campaign.command import Command
 from fewsim.campaign.status import as_text
 from fewsim.cli.campaign import Campaign
-from fewsim.cli.config import build, plain, say_convention
+from fewsim.cli.config import build, plain, say_reading
 from fewsim.errors import InputError
 from fewsim.files.cache import CachedOracle
 
@@ -35,7 +35,7 @@ def execute(composed: DictConfig) -> None:
         if isinstance(oracle, Command):
             oracle.folder = Path(config["dir"], oracle.folder)
         campaign.folder.write_config(stored)
-    say_convention(oracle)
+    say_reading(oracle)
     campaign.run(CachedOracle(oracle), **{key: stored[key] for key in LIMITS}, logger=logger)
     print(as_text(campaign.status()))
 

@@ -2,7 +2,7 @@
 
 from omegaconf import DictConfig
 
-from fewsim.cli.config import build, output_path, plain, say_convention
+from fewsim.cli.config import build, output_path, plain, say_reading
 from fewsim.errors import InputError, some_of
 from fewsim.files.cache import CachedOracle
 from fewsim.files.datasets import read_pool
@@ -14,7 +14,7 @@ def execute(composed: DictConfig) -> None:
     config = plain(composed)
     oracle, out = build(config["oracle"]), output_path(config, ".csv")
     pool = read_pool(config["structures"], None)
-    say_convention(oracle)
+    say_reading(oracle)
     result_of = {result.id: result for result in CachedOracle(oracle).label(pool)}
     results = [result_of[id_] for id_ in pool.ids]
     names = list(dict.fromkeys(name for result in results for name in result.values))

@@ -26,7 +26,7 @@ class Cacheable:
 
     revision: ClassVar[int | None] = None
 
-    def convention(self) -> str:
+    def reading(self) -> str:
         """One line on how the phases and axes of a structure are read."""
         return ""
 

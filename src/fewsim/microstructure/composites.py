@@ -61,7 +61,7 @@ class Composites(Generator):
             for fraction in options.items("stiff_fraction", self.stiff_fraction, 2, 2)
         )
 
-    def convention(self) -> str:
+    def reading(self) -> str:
         return "0 is the stiff phase and 1 the soft one; periodic on every axis"
 
     def generate(self, n: int, seed: int) -> Pool:

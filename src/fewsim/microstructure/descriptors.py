@@ -60,7 +60,7 @@ class Descriptors(StructureFeaturiser):
         self.pixel_size = options.number_between("pixel_size", self.pixel_size, 0)
         self.periodic = options.flag("periodic", self.periodic)
 
-    def convention(self) -> str:
+    def reading(self) -> str:
         return (
             "0 is the donor and 1 the acceptor; the first row (axis 0) touches the cathode and the "
             f"last the anode; pixels of {self.pixel_size:g} nm; "

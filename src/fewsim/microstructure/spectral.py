@@ -39,7 +39,7 @@ class Spectral(StructureFeaturiser):
         if len(self.youngs_moduli) < 2 or not all(0 < e < np.inf for e in self.youngs_moduli):
             raise InputError("features.youngs_moduli needs a positive modulus for each phase")
 
-    def convention(self) -> str:
+    def reading(self) -> str:
         moduli = ", ".join(f"phase {i}: {e:g}" for i, e in enumerate(self.youngs_moduli))
         return f"Moduli {moduli}; periodic, with the load along array axis 0."
 

@@ -87,7 +87,7 @@ class TwoPoint(Featuriser):
                 for pair in options.items("pairs", self.pairs, 1)
             ]
 
-    def convention(self) -> str:
+    def reading(self) -> str:
         pairs = ", ".join(f"{a}-{b}" for a, b in self._pairs())
         sides = "periodic on every axis" if self.periodic else "not periodic"
         return f"phases 0 to {self.n_phases - 1}; correlations of {pairs}; {sides}"

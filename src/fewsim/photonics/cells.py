@@ -67,7 +67,7 @@ class LevelSetCells(Generator):
             raise InputError(f"need 0 < min_permittivity <= max_permittivity, not {low} and {high}")
         self.min_permittivity, self.max_permittivity = float(low), float(high)
 
-    def convention(self) -> str:
+    def reading(self) -> str:
         return CONVENTION
 
     def generate(self, n: int, seed: int) -> Pool:

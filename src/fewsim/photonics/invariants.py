@@ -56,7 +56,7 @@ class FourierInvariants(StructureFeaturiser):
 
     revision: ClassVar[int | None] = 1
 
-    def convention(self) -> str:
+    def reading(self) -> str:
         return CONVENTION
 
     def columns(self) -> list[str]:

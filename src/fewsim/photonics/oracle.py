@@ -31,7 +31,7 @@ class TMBands(Solver):
         if self.k_grid not in ("refined", "paper"):
             raise InputError(f"k_grid must be 'refined' or 'paper', not {self.k_grid!r}")
 
-    def convention(self) -> str:
+    def reading(self) -> str:
         return CONVENTION
 
     def simulate(self, structure: Array) -> dict[str, float]:

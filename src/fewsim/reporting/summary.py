@@ -9,7 +9,16 @@ import numpy as np
 from fewsim.reporting.statistics import Estimate, Saving, i_cutoff, label_saving, standard_error
 from fewsim.reporting.studies import BASELINE, Series, Study
 
-FINAL_METRICS = ("mae", "mse", "coverage", "spearman", "estimated_mae", "best", "top10_found")
+FINAL_METRICS = (
+    "mae",
+    "mse",
+    "coverage",
+    "coverage_nonzero",
+    "spearman",
+    "estimated_mae",
+    "best",
+    "top10_found",
+)
 METRIC_NAMES = {"mae": "test MAE", "mse": "test MSE", "estimated_mae": "estimated MAE"}
 PUBLISHED_SAMPLERS = ("random", "uncertainty", "gsx", "gsy", "igs")
 PUBLISHED_CUTOFFS = {

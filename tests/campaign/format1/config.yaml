@@ -17,6 +17,7 @@ model:
   noise: null
   standardise_inputs: true
   standardise_on_hidden_labels: false
+  target_unit: null
   refit_growth: 0.1
 sampler:
   _target_: fewsim.samplers.conditioning.VarianceReduction

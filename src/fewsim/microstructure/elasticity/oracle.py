@@ -20,14 +20,14 @@ MAX_UNKNOWNS = 200_000_000
 """About 14 GB for c11: 202³ pixels with quadratic elements."""
 
 
-@dataclass(init=False)  # the option `convention` cannot be a field beside the method of that name
+@dataclass(kw_only=True)
 class Elastic(Solver):
     """Periodic homogenisation of isotropic phases, with one finite element per pixel.
 
     A 2D structure is in plane strain. Voigt index 1 is array axis 0, and stiffnesses have the
     unit of the moduli.
 
-    Args:
+    Attributes:
         youngs_moduli: E of each phase, in GPa.
         poisson_ratios: ν of each phase, or one for all.
         convention: "physical", or "pymks", which scales the shear modulus by 2/3 in 2D.
@@ -39,49 +39,43 @@ class Elastic(Solver):
 
     revision: ClassVar[int | None] = 1
 
-    youngs_moduli: list[float]
-    poisson_ratios: list[float]
-    pymks_shear: bool
-    order: int
-    tensor: bool
-    tolerance: float
-    max_iterations: int
+    youngs_moduli: Sequence[float] = (120.0, 2.4)
+    poisson_ratios: float | Sequence[float] = 0.3
+    convention: str = "physical"
+    order: int = 2
+    tensor: bool = False
+    tolerance: float = 1e-5
+    max_iterations: int = 5000
 
-    def __init__(
-        self,
-        *,
-        youngs_moduli: Sequence[float] = (120.0, 2.4),
-        poisson_ratios: float | Sequence[float] = 0.3,
-        convention: str = "physical",
-        order: int = 2,
-        tensor: bool = False,
-        tolerance: float = 1e-5,
-        max_iterations: int = 5000,
-    ) -> None:
+    def __post_init__(self) -> None:
         self.youngs_moduli = [
             options.number_between("each of youngs_moduli", modulus, 0)
-            for modulus in options.items("youngs_moduli", youngs_moduli, 1, MAX_PHASES)
+            for modulus in options.items("youngs_moduli", self.youngs_moduli, 1, MAX_PHASES)
         ]
         if max(self.youngs_moduli) > MAX_CONTRAST * min(self.youngs_moduli):
             raise InputError(f"youngs_moduli may differ by a factor of at most {MAX_CONTRAST:g}")
         n_phases = len(self.youngs_moduli)
-        ratios = [poisson_ratios] * n_phases if np.isscalar(poisson_ratios) else poisson_ratios
+        given = self.poisson_ratios
+        ratios = [given] * n_phases if np.isscalar(given) else given
         self.poisson_ratios = [
             options.number_between("each of poisson_ratios", ratio, -1, 0.5)
             for ratio in options.items("poisson_ratios", ratios, n_phases, n_phases)
         ]
-        if convention not in CONVENTIONS:
-            raise InputError(f"convention must be {' or '.join(CONVENTIONS)}, not {convention!r}")
-        self.pymks_shear = convention == "pymks"
-        self.order = options.whole_number("order", order, 1, 2)
-        self.tensor = options.flag("tensor", tensor)
-        self.tolerance = options.number_between("tolerance", tolerance, 0, 1)
-        self.max_iterations = options.whole_number("max_iterations", max_iterations, 1)
+        if self.convention not in CONVENTIONS:
+            raise InputError(
+                f"convention must be {' or '.join(CONVENTIONS)}, not {self.convention!r}"
+            )
+        self.order = options.whole_number("order", self.order, 1, 2)
+        self.tensor = options.flag("tensor", self.tensor)
+        self.tolerance = options.number_between("tolerance", self.tolerance, 0, 1)
+        self.max_iterations = options.whole_number("max_iterations", self.max_iterations, 1)
 
-    def convention(self) -> str:
-        materials = zip(self.youngs_moduli, self.poisson_ratios, strict=True)
+    def reading(self) -> str:
+        materials = zip(self.youngs_moduli, np.ravel(self.poisson_ratios), strict=True)
         phases = [f"{k} has E = {e:g} GPa, ν = {nu:g}" for k, (e, nu) in enumerate(materials)]
-        plane = "plane strain" + (" with PyMKS's 2/3 shear modulus" if self.pymks_shear else "")
+        plane = "plane strain" + (
+            " with PyMKS's 2/3 shear modulus" if self.convention == "pymks" else ""
+        )
         return f"phase {'; '.join(phases)}; c11 is along axis 0; periodic; 2D is {plane}"
 
     def simulate(self, structure: Array) -> dict[str, float]:
@@ -98,7 +92,7 @@ class Elastic(Solver):
         unit = modulus.max()  # keeps any unit of the moduli within single precision's range
         shear = modulus / unit / (2 * (1 + ratio))
         lame = shear * 2 * ratio / (1 - 2 * ratio)
-        if self.pymks_shear:
+        if self.convention == "pymks":
             shear *= phases.ndim / 3
         indices = list(VOIGT_AXES[phases.ndim]) if self.tensor else [1]
         cell = UnitCell(phases, lame, shear, self.order)

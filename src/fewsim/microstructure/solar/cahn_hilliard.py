@@ -10,12 +10,12 @@ from typing import ClassVar
 import numpy as np
 import torch
 
+from fewsim.devices import resolve_device
 from fewsim.errors import InputError, some_of
 from fewsim.learning.contracts import Generator
 from fewsim.learning.pool import Pool
 from fewsim.microstructure.solar.options import count, listed, number, positive
 from fewsim.microstructure.solar.phase_field import CosineBasis, evolve
-from fewsim.models.network.surrogate import resolve_device
 from fewsim.progress import progress
 
 MAX_SIDE = 2048
@@ -115,7 +115,7 @@ class CahnHilliard(Generator):
         self.tolerance = number("tolerance", self.tolerance, 1e-6, 1e-2)
         self._earliest_snapshots()
 
-    def convention(self) -> str:
+    def reading(self) -> str:
         return "0 is the donor and 1 the acceptor (φ > 0.5); no flux through any wall"
 
     def time(self, chi: float, snapshot: float) -> float:

@@ -60,7 +60,7 @@ class DriftDiffusion(Cell, Solver):
         self.tolerance = number("tolerance", self.tolerance, 1e-9, 0.1)
         self.max_iterations = count("max_iterations", self.max_iterations)
 
-    def convention(self) -> str:
+    def reading(self) -> str:
         return f"{CONVENTION}; pixels of {self.pixel_size:g} nm"
 
     def simulate(self, structure: Array) -> dict[str, float]:

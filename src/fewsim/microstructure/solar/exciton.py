@@ -40,7 +40,7 @@ class Exciton(Solver):
         self.generation = number("generation", self.generation)
         self.pixel_size = positive("pixel_size", self.pixel_size)
 
-    def convention(self) -> str:
+    def reading(self) -> str:
         return f"{CONVENTION}; pixels of {self.pixel_size:g} nm"
 
     def simulate(self, structure: Array) -> dict[str, float]:

@@ -2,7 +2,6 @@
 
 import logging
 import math
-import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -12,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from fewsim.arrays import Array, Floats, Rows, State
+from fewsim.devices import resolve_device
 from fewsim.errors import InputError
 from fewsim.learning.contracts import Labels, Surrogate
 from fewsim.learning.posterior import AffineLink, Posterior
@@ -252,15 +252,3 @@ class NetworkSurrogate(Recipe, Surrogate):
                 yield
             finally:
                 torch.set_num_threads(threads)
-
-
-def resolve_device(name: str) -> torch.device:
-    """The device of this name; "auto" is the GPU if there is one."""
-    if not re.fullmatch(r"auto|cpu|cuda(:(0|[1-9]\d?))?", str(name)):
-        raise InputError(f"device must be auto, cpu, cuda or cuda:N, not {name!r}")
-    if name == "cpu" or (name == "auto" and not torch.cuda.is_available()):
-        return torch.device("cpu")
-    device = torch.device("cuda" if name == "auto" else name)
-    if (device.index or 0) >= (found := torch.cuda.device_count()):
-        raise InputError(f"device={name} is not available: torch finds {found} GPUs")
-    return device
