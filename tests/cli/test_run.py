@@ -41,7 +41,10 @@ def test_a_run_learns_and_a_copy_of_its_folder_predicts(run, fewsim, table):
     held_out = pd.read_csv("März (1)/test_predictions.csv", index_col="id")
     error = predicted["mean"][held_out.index] - truth.y[held_out.index]
     assert error.abs().mean() == pytest.approx(metrics.mae.iloc[-1])
-    np.testing.assert_allclose(predicted.upper - predicted.lower, 3.2897 * predicted["std"], 1e-4)
+    columns = ["mean", "std", "lower", "upper"]
+    np.testing.assert_allclose(predicted.loc[held_out.index, columns], held_out[columns], 1e-8)
+    covered = truth.y.between(predicted.lower, predicted.upper)[held_out.index]
+    assert covered.mean() == metrics.coverage.iloc[-1]
 
 
 def test_a_sweep_shares_the_split_and_first_batch_and_redoes_nothing(run):

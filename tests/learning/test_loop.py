@@ -123,3 +123,9 @@ def test_errors_of_a_worked_case():
     )
     for other in (truth + 0.5, 0 * truth):
         assert "coverage_nonzero" not in held_out_errors(Prediction(mean, std, -std, std), other)
+
+
+def test_a_gaussian_interval_spans_ninety_percent(tmp_path):
+    prediction = told_learner(tmp_path, MaxDet()).predict()  # its labels have both signs
+    np.testing.assert_allclose(prediction.upper - prediction.mean, 1.644854 * prediction.std, 1e-6)
+    np.testing.assert_allclose(prediction.mean - prediction.lower, 1.644854 * prediction.std, 1e-6)
