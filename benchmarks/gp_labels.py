@@ -5,13 +5,12 @@ Errors are MAE in standard deviations of the target, over seeds that were not tu
     python benchmarks/gp_labels.py [--dir DIR] [solar_cells] [composites] [composites3d] [tables]
 """
 
-import argparse
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from sklearn import datasets
-from sweeps import mean_with_interval, print_calibration, print_row, sweep
+from sweeps import mean_with_interval, print_calibration, print_row, run_studies, sweep
 
 from fewsim.reporting.statistics import labels_needed
 
@@ -90,15 +89,6 @@ def tables(folder: Path) -> None:
         print_calibration(name, frame[frame.sampler != "random"])
 
 
-def main() -> None:
-    studies = {study.__name__: study for study in (solar_cells, composites, composites3d, tables)}
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("studies", nargs="*", default=list(studies))
-    parser.add_argument("--dir", type=Path, default=Path("outputs/gp_labels"))
-    options = parser.parse_args()
-    for name in options.studies:
-        studies[name](options.dir / name)
-
-
 if __name__ == "__main__":
-    main()
+    studies = solar_cells, composites, composites3d, tables
+    run_studies(__doc__, Path("outputs/gp_labels"), *studies)

@@ -5,11 +5,10 @@ Errors are test MSE in points², on the paper's k grid, over seeds and pools tha
     python benchmarks/photonic_labels.py [--dir DIR] [STUDY ...]
 """
 
-import argparse
 from pathlib import Path
 
 import pandas as pd
-from sweeps import fewsim, print_calibration, print_row, sweep
+from sweeps import fewsim, print_calibration, print_row, run_studies, sweep
 
 SEEDS = range(100, 110)
 EXPERIMENT = "experiment=photonic"
@@ -83,16 +82,6 @@ def many_labels(folder: Path) -> None:
     print_rows(folder, {"batches of 100": (*GENERATED, "initial=100", "batch=100")}, [500, 1000])
 
 
-def main() -> None:
-    everything = default, search, model, samplers, first_batch, cnn, many_labels
-    studies = {study.__name__: study for study in everything}
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("studies", nargs="*", default=list(studies), help=", ".join(studies))
-    parser.add_argument("--dir", type=Path, default=Path("outputs/photonic_labels"))
-    options = parser.parse_args()
-    for name in options.studies:
-        studies[name](options.dir / name)
-
-
 if __name__ == "__main__":
-    main()
+    studies = default, search, model, samplers, first_batch, cnn, many_labels
+    run_studies(__doc__, Path("outputs/photonic_labels"), *studies)

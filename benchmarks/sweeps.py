@@ -1,14 +1,26 @@
 """Run sweeps through the command line, and summarise their metrics over the seeds."""
 
+import argparse
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import pandas as pd
 from scipy.stats import t
 
 from fewsim.campaign.folder import LEDGER, RunFolder
+
+
+def run_studies(doc: str, folder: Path, *everything: Callable[[Path], None]) -> None:
+    """A script's command line: run the studies that it names, or all, each in its own folder."""
+    studies = {study.__name__: study for study in everything}
+    parser = argparse.ArgumentParser(description=doc.splitlines()[0])
+    parser.add_argument("studies", nargs="*", default=list(studies), help=", ".join(studies))
+    parser.add_argument("--dir", type=Path, default=folder)
+    options = parser.parse_args()
+    for name in options.studies:
+        studies[name](options.dir / name)
 
 
 def fewsim(*arguments: str) -> None:

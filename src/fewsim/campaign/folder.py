@@ -34,6 +34,11 @@ EXAMPLES_EACH = 8
 POOL = "pool.npy"
 DUPLICATES = "duplicates.csv"
 OURS = (CONFIG, INPUTS, METRICS, LABELS, TEST_PREDICTIONS, EXAMPLES, POOL, DUPLICATES)
+OPERATING_KEYS = (
+    r"(dir|budget|stop_error|stop_seconds|logger)([./].*)?|(.*\.)?device"
+    r"|oracle\.(launcher|workers|timeout|retries|folder|slurm)(\..*)?"
+)
+"""A pattern of the config keys that say where and how long a run goes, and change no pick."""
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from omegaconf import DictConfig, OmegaConf
 
-from fewsim.campaign.folder import RunFolder
+from fewsim.campaign.folder import OPERATING_KEYS, RunFolder
 from fewsim.cli.config import PATH_KEYS, on_device, plain
 from fewsim.cli.extensions import make_importable
 from fewsim.errors import InputError
@@ -17,10 +17,7 @@ from fewsim.errors import InputError
 GROUPS = ("experiment", "dataset", "generator", "features", "oracle", "model", "sampler")
 NAMED_BY = ("experiment", "model", "sampler", "seed")
 """These always stand in the name of a sweep's folder."""
-FREE = re.compile(
-    r"(dir|swept|budget|stop_error|stop_seconds|logger|hydra)([./].*)?|(.*\.)?device"
-    r"|oracle\.(launcher|workers|timeout|retries|folder|slurm)(\..*)?"
-)
+FREE = re.compile(rf"{OPERATING_KEYS}|(swept|hydra)([./].*)?")
 """Keys that change no pick, and so may differ when a run is resumed."""
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import cycle
 from typing import Any
 
+from fewsim.campaign.folder import OPERATING_KEYS
 from fewsim.reporting.runs import Run
 from fewsim.reporting.statistics import Curves
 
@@ -28,9 +29,8 @@ UNITS = {"gap": "%", "c11": "GPa", "jsc": "A/m²", "jsc_matched": "A/m²"}
 SQUARED_UNITS = {"%": "%²", "GPa": "GPa²", "A/m²": "A²/m⁴"}
 
 _NO_SETTING = re.compile(
-    r"(seed|budget|stop_error|stop_seconds|diagnostics|dir|logger|data\.(target_std|test_rows))"
-    r"(\..*)?|(.*\.)?device|(dataset\.)?(structures|table|labels)"
-    r"|oracle\.(launcher|workers|timeout|retries|folder|slurm)(\..*)?"
+    rf"{OPERATING_KEYS}|(seed|diagnostics|data\.(target_std|test_rows))(\..*)?"
+    r"|(dataset\.)?(structures|table|labels)"
 )
 """Keys that follow from the seed, or change no pick. Checksums stand in for the paths."""
 _SAMPLER = re.compile(r"(choices\.)?sampler(\..*)?")
