@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -45,7 +46,10 @@ def fewsim(capsys, monkeypatch, tmp_path):
         main()
         return capsys.readouterr().out
 
-    return command
+    yield command
+    # As the end of a real command would, or later subprocesses share this process's W&B service.
+    if wandb := sys.modules.get("wandb"):
+        wandb.teardown()
 
 
 @pytest.fixture(scope="session")
