@@ -61,5 +61,5 @@ def test_bad_options_are_named(options):
 
 @pytest.mark.parametrize(("n", "seed"), [(0, 0), (3, -1)])
 def test_bad_requests_are_refused(n, seed):
-    with pytest.raises(InputError, match="n >= 1 and seed >= 0"):
+    with pytest.raises(InputError, match=r"(n|seed) must be a whole number"):
         LevelSetCells().generate(n, seed)

@@ -7,10 +7,10 @@ from typing import ClassVar
 
 import numpy as np
 
+from fewsim import options
 from fewsim.arrays import Array, Floats
 from fewsim.learning.contracts import Generator
 from fewsim.learning.pool import Pool
-from fewsim.microstructure import options
 from fewsim.parallel import parallel_map
 
 
@@ -57,7 +57,7 @@ class Composites(Generator):
             for size in options.items("grain_size", self.grain_size, 2, 2)
         )
         self.stiff_fraction = sorted(
-            options.number_between("each end of stiff_fraction", fraction, 0, 1)
+            options.number("each end of stiff_fraction", fraction, above=0, below=1)
             for fraction in options.items("stiff_fraction", self.stiff_fraction, 2, 2)
         )
 

@@ -6,9 +6,9 @@ from typing import ClassVar
 
 import numpy as np
 
+from fewsim import options
 from fewsim.arrays import Array, Floats
 from fewsim.learning.contracts import StructureFeaturiser
-from fewsim.microstructure import options
 from fewsim.microstructure.phases import phase_indices
 
 NAMES = (
@@ -57,7 +57,7 @@ class Descriptors(StructureFeaturiser):
     periodic: bool = False
 
     def __post_init__(self) -> None:
-        self.pixel_size = options.number_between("pixel_size", self.pixel_size, 0)
+        self.pixel_size = options.number("pixel_size", self.pixel_size, above=0)
         self.periodic = options.flag("periodic", self.periodic)
 
     def reading(self) -> str:

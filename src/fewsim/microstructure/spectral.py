@@ -9,8 +9,8 @@ import numpy as np
 from scipy import fft
 from scipy.ndimage import uniform_filter
 
+from fewsim import options
 from fewsim.arrays import Array, Floats
-from fewsim.errors import InputError
 from fewsim.learning.contracts import StructureFeaturiser
 from fewsim.microstructure.phases import phase_indices
 
@@ -36,8 +36,8 @@ class Spectral(StructureFeaturiser):
     youngs_moduli: Sequence[float] = (120.0, 2.4)
 
     def __post_init__(self) -> None:
-        if len(self.youngs_moduli) < 2 or not all(0 < e < np.inf for e in self.youngs_moduli):
-            raise InputError("features.youngs_moduli needs a positive modulus for each phase")
+        for modulus in options.items("features.youngs_moduli", self.youngs_moduli, 2):
+            options.number("each of features.youngs_moduli", modulus, above=0)
 
     def reading(self) -> str:
         moduli = ", ".join(f"phase {i}: {e:g}" for i, e in enumerate(self.youngs_moduli))

@@ -11,11 +11,11 @@ from typing import ClassVar
 import numpy as np
 import scipy.fft
 
+from fewsim import options
 from fewsim.arrays import Array, Floats
 from fewsim.errors import InputError
 from fewsim.learning.contracts import Featuriser
 from fewsim.learning.pool import Pool
-from fewsim.microstructure import options
 from fewsim.microstructure.phases import MAX_PHASES, phase_indices
 from fewsim.microstructure.streaming_pca import CentredRows, principal_axes
 from fewsim.parallel import parallel_map

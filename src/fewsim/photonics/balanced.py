@@ -5,6 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from fewsim import options
 from fewsim.arrays import Array
 from fewsim.errors import InputError
 from fewsim.files.cache import CachedOracle
@@ -12,7 +13,7 @@ from fewsim.learning.contracts import Oracle
 from fewsim.learning.pool import Pool
 from fewsim.parallel import parallel_map
 from fewsim.photonics.bands import centred_grid
-from fewsim.photonics.cells import LevelSetCells, check_request
+from fewsim.photonics.cells import LevelSetCells
 from fewsim.photonics.eigenvalues import lowest_eigenvalues
 from fewsim.photonics.gaps import signed_gaps
 from fewsim.photonics.oracle import TMBands
@@ -44,7 +45,7 @@ class BalancedCells(LevelSetCells):
     revision: ClassVar[int | None] = 1
 
     def generate(self, n: int, seed: int) -> Pool:
-        check_request(n, seed)
+        n, seed = options.whole_number("n", n, 1), options.whole_number("seed", seed, 0)
         oracle = CachedOracle(TMBands(k_grid="paper"))
         kept: dict[bool, list[Array]] = {True: [], False: []}
         missing = {True: n // 2, False: n - n // 2}

@@ -5,6 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from fewsim import options
 from fewsim.arrays import Array, Floats
 from fewsim.errors import InputError
 from fewsim.learning.contracts import Generator
@@ -14,7 +15,7 @@ from fewsim.progress import progress
 CONVENTION = "values are relative permittivities on a square unit cell; axis 0 is x, axis 1 is y"
 SAMPLES_PER_PIXEL = 4
 """Along each axis."""
-RESOLUTIONS = range(4, 1025)
+MAX_RESOLUTION = 1024
 
 
 def as_permittivity(cell: Array) -> Floats:
@@ -27,12 +28,6 @@ def as_permittivity(cell: Array) -> Floats:
     if (unfit := cell[~(np.isfinite(cell) & (cell > 0))]).size:
         raise InputError(f"the permittivity must be positive and finite, but a pixel is {unfit[0]}")
     return cell.astype(np.float64)
-
-
-def check_request(n: int, seed: int) -> None:
-    """Raises InputError unless a generator can draw n cells from this seed."""
-    if n < 1 or seed < 0:
-        raise InputError(f"need n >= 1 and seed >= 0, not n={n} and seed={seed}")
 
 
 @dataclass
@@ -56,22 +51,17 @@ class LevelSetCells(Generator):
     max_permittivity: float = 20.0
 
     def __post_init__(self) -> None:
-        if not isinstance(self.resolution, int) or self.resolution not in RESOLUTIONS:
-            raise InputError(
-                f"resolution must be a whole number from {RESOLUTIONS[0]} to {RESOLUTIONS[-1]}, "
-                f"not {self.resolution!r}"
-            )
-        low, high = self.min_permittivity, self.max_permittivity
-        numbers = isinstance(low, int | float) and isinstance(high, int | float)
-        if not (numbers and 0 < low <= high < np.inf):
-            raise InputError(f"need 0 < min_permittivity <= max_permittivity, not {low} and {high}")
-        self.min_permittivity, self.max_permittivity = float(low), float(high)
+        self.resolution = options.whole_number("resolution", self.resolution, 4, MAX_RESOLUTION)
+        self.max_permittivity = options.number("max_permittivity", self.max_permittivity, above=0)
+        self.min_permittivity = options.number(
+            "min_permittivity", self.min_permittivity, above=0, most=self.max_permittivity
+        )
 
     def reading(self) -> str:
         return CONVENTION
 
     def generate(self, n: int, seed: int) -> Pool:
-        check_request(n, seed)
+        n, seed = options.whole_number("n", n, 1), options.whole_number("seed", seed, 0)
         cells = np.empty((n, self.resolution, self.resolution), dtype=np.float32)
         with progress("Drawing cells", n) as advance:
             for index in range(n):

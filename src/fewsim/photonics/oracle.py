@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
+from fewsim import options
 from fewsim.arrays import Array
 from fewsim.errors import InputError, SimulationError
 from fewsim.learning.contracts import Solver
@@ -28,8 +29,7 @@ class TMBands(Solver):
     k_grid: str = "refined"
 
     def __post_init__(self) -> None:
-        if self.k_grid not in ("refined", "paper"):
-            raise InputError(f"k_grid must be 'refined' or 'paper', not {self.k_grid!r}")
+        self.k_grid = options.choice("k_grid", self.k_grid, "refined", "paper")
 
     def reading(self) -> str:
         return CONVENTION

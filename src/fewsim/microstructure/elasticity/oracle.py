@@ -7,14 +7,13 @@ from typing import ClassVar
 
 import numpy as np
 
+from fewsim import options
 from fewsim.arrays import Array
 from fewsim.errors import InputError
 from fewsim.learning.contracts import Solver
-from fewsim.microstructure import options
 from fewsim.microstructure.elasticity.element import VOIGT_AXES
 from fewsim.microstructure.phases import MAX_PHASES, phase_indices
 
-CONVENTIONS = ("physical", "pymks")
 MAX_CONTRAST = 1e8
 MAX_UNKNOWNS = 200_000_000
 """About 14 GB for c11: 202³ pixels with quadratic elements."""
@@ -49,7 +48,7 @@ class Elastic(Solver):
 
     def __post_init__(self) -> None:
         self.youngs_moduli = [
-            options.number_between("each of youngs_moduli", modulus, 0)
+            options.number("each of youngs_moduli", modulus, above=0)
             for modulus in options.items("youngs_moduli", self.youngs_moduli, 1, MAX_PHASES)
         ]
         if max(self.youngs_moduli) > MAX_CONTRAST * min(self.youngs_moduli):
@@ -58,16 +57,13 @@ class Elastic(Solver):
         given = self.poisson_ratios
         ratios = [given] * n_phases if np.isscalar(given) else given
         self.poisson_ratios = [
-            options.number_between("each of poisson_ratios", ratio, -1, 0.5)
+            options.number("each of poisson_ratios", ratio, above=-1, below=0.5)
             for ratio in options.items("poisson_ratios", ratios, n_phases, n_phases)
         ]
-        if self.convention not in CONVENTIONS:
-            raise InputError(
-                f"convention must be {' or '.join(CONVENTIONS)}, not {self.convention!r}"
-            )
+        self.convention = options.choice("convention", self.convention, "physical", "pymks")
         self.order = options.whole_number("order", self.order, 1, 2)
         self.tensor = options.flag("tensor", self.tensor)
-        self.tolerance = options.number_between("tolerance", self.tolerance, 0, 1)
+        self.tolerance = options.number("tolerance", self.tolerance, above=0, below=1)
         self.max_iterations = options.whole_number("max_iterations", self.max_iterations, 1)
 
     def reading(self) -> str:

@@ -10,11 +10,11 @@ from typing import ClassVar
 import numpy as np
 import torch
 
+from fewsim import options
 from fewsim.devices import resolve_device
 from fewsim.errors import InputError, some_of
 from fewsim.learning.contracts import Generator
 from fewsim.learning.pool import Pool
-from fewsim.microstructure.solar.options import count, listed, number, positive
 from fewsim.microstructure.solar.phase_field import CosineBasis, evolve
 from fewsim.progress import progress
 
@@ -94,25 +94,33 @@ class CahnHilliard(Generator):
 
     def __post_init__(self) -> None:
         self.shape = tuple(
-            count("a side of shape", side, 1, MAX_SIDE) for side in listed(self.shape)
+            options.whole_number("a side of shape", side, 1, MAX_SIDE)
+            for side in options.items("shape", self.shape, 2, 3)
         )
-        if len(self.shape) not in (2, 3) or math.prod(self.shape) > MAX_PIXELS:
-            raise InputError(f"shape must be 2D or 3D with at most 256³ pixels, not {self.shape}")
-        self.noise = number("noise", self.noise, 1e-6, 0.2)
+        if math.prod(self.shape) > MAX_PIXELS:
+            raise InputError(f"shape may have at most 256³ pixels, not {self.shape}")
+        self.noise = options.number("noise", self.noise, 1e-6, 0.2)
         self.blend_ratios = tuple(
-            number("each of blend_ratios", ratio, 2 * self.noise, 1 - 2 * self.noise)
-            for ratio in listed(self.blend_ratios)
+            options.number("each of blend_ratios", ratio, 2 * self.noise, 1 - 2 * self.noise)
+            for ratio in options.items("blend_ratios", self.blend_ratios, 1, or_single=True)
         )
-        self.chis = tuple(number("each of chis", chi, 2, MAX_CHI) for chi in listed(self.chis))
-        if not self.blend_ratios or not self.chis:
-            raise InputError("blend_ratios and chis must each have at least one value")
-        self.last_snapshot = count("last_snapshot", self.last_snapshot, 1, MAX_SNAPSHOT)
-        self.first_snapshot = count("first_snapshot", self.first_snapshot, 1, self.last_snapshot)
-        self.snapshots_per_run = count("snapshots_per_run", self.snapshots_per_run)
-        self.shallow_chi = number("shallow_chi", self.shallow_chi)
-        self.shallow_time = positive("shallow_time", self.shallow_time)
-        self.kappa = positive("kappa", self.kappa)
-        self.tolerance = number("tolerance", self.tolerance, 1e-6, 1e-2)
+        self.chis = tuple(
+            options.number("each of chis", chi, 2, MAX_CHI)
+            for chi in options.items("chis", self.chis, 1, or_single=True)
+        )
+        self.last_snapshot = options.whole_number(
+            "last_snapshot", self.last_snapshot, 1, MAX_SNAPSHOT
+        )
+        self.first_snapshot = options.whole_number(
+            "first_snapshot", self.first_snapshot, 1, self.last_snapshot
+        )
+        self.snapshots_per_run = options.whole_number(
+            "snapshots_per_run", self.snapshots_per_run, 1
+        )
+        self.shallow_chi = options.number("shallow_chi", self.shallow_chi, 0)
+        self.shallow_time = options.number("shallow_time", self.shallow_time, above=0)
+        self.kappa = options.number("kappa", self.kappa, above=0)
+        self.tolerance = options.number("tolerance", self.tolerance, 1e-6, 1e-2)
         self._earliest_snapshots()
 
     def reading(self) -> str:
@@ -124,8 +132,9 @@ class CahnHilliard(Generator):
 
     def generate(self, n: int, seed: int) -> Pool:
         device = resolve_device(self.device)
+        n, seed = options.whole_number("n", n, 1), options.whole_number("seed", seed, 0)
         rng = np.random.default_rng(seed)
-        runs = self._plan(count("n", n), rng)
+        runs = self._plan(n, rng)
         structures = np.empty((n, *self.shape), np.uint8)
         batch_size = max(1, BATCH_PIXELS[device.type] // math.prod(self.shape))
         with progress("Separating blends", n) as advance:

@@ -8,9 +8,8 @@ from scipy.constants import epsilon_0, nano, pi
 from scipy.constants import k as BOLTZMANN
 from scipy.ndimage import distance_transform_edt
 
+from fewsim import options
 from fewsim.arrays import Array, Floats
-from fewsim.errors import InputError
-from fewsim.microstructure.solar.options import number, positive
 
 BESSEL_SERIES = np.polynomial.Polynomial([1, 1, 1 / 3, 1 / 18, 1 / 180, 1 / 2700])
 """Onsager's field enhancement J₁(2√(-2b)) / √(-2b), in powers of b."""
@@ -66,13 +65,10 @@ class Cell:
         for name in (option.name for option in fields(Cell) if option.type is float):
             value = getattr(self, name)
             if name in may_be_zero:
-                setattr(self, name, number(name, value, 0, may_be_zero[name]))
+                setattr(self, name, options.number(name, value, 0, may_be_zero[name]))
             else:
-                setattr(self, name, positive(name, value))
-        if not isinstance(self.selective_contacts, bool):
-            raise InputError(
-                f"selective_contacts must be true or false, not {self.selective_contacts!r}"
-            )
+                setattr(self, name, options.number(name, value, above=0))
+        self.selective_contacts = options.flag("selective_contacts", self.selective_contacts)
 
     @property
     def thermal_voltage(self) -> float:

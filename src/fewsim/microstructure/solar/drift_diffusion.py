@@ -8,6 +8,7 @@ from typing import ClassVar
 import numpy as np
 from scipy.optimize import brentq, minimize_scalar
 
+from fewsim import options
 from fewsim.arrays import Array
 from fewsim.errors import InputError, SimulationError
 from fewsim.learning.contracts import Solver
@@ -15,7 +16,6 @@ from fewsim.microstructure.phases import phase_indices
 from fewsim.microstructure.solar.cell import Cell
 from fewsim.microstructure.solar.device import Solution, steady_state
 from fewsim.microstructure.solar.grid import CONVENTION, MAX_BAND_ENTRIES, Grid
-from fewsim.microstructure.solar.options import count, listed, number, positive
 
 MAX_PIXELS = 2**20
 MAX_VOLTAGE = 5.0
@@ -50,15 +50,15 @@ class DriftDiffusion(Cell, Solver):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.matched_minority_mobility = positive(
-            "matched_minority_mobility", self.matched_minority_mobility
+        self.matched_minority_mobility = options.number(
+            "matched_minority_mobility", self.matched_minority_mobility, above=0
         )
         self.voltages = tuple(
-            number("voltages", voltage, -MAX_VOLTAGE, MAX_VOLTAGE)
-            for voltage in listed(self.voltages)
+            options.number("voltages", voltage, -MAX_VOLTAGE, MAX_VOLTAGE)
+            for voltage in options.items("voltages", self.voltages, or_single=True)
         )
-        self.tolerance = number("tolerance", self.tolerance, 1e-9, 0.1)
-        self.max_iterations = count("max_iterations", self.max_iterations)
+        self.tolerance = options.number("tolerance", self.tolerance, 1e-9, 0.1)
+        self.max_iterations = options.whole_number("max_iterations", self.max_iterations, 1)
 
     def reading(self) -> str:
         return f"{CONVENTION}; pixels of {self.pixel_size:g} nm"

@@ -8,12 +8,12 @@ from scipy.constants import e as CHARGE
 from scipy.constants import nano
 from scipy.sparse.linalg import cg
 
+from fewsim import options
 from fewsim.arrays import Array, Floats
 from fewsim.errors import SimulationError
 from fewsim.learning.contracts import Solver
 from fewsim.microstructure.phases import phase_indices
 from fewsim.microstructure.solar.grid import CONVENTION, Grid, face_conductances, face_sides
-from fewsim.microstructure.solar.options import number, positive
 
 
 @dataclass(kw_only=True)
@@ -36,9 +36,9 @@ class Exciton(Solver):
     pixel_size: float = 1.0
 
     def __post_init__(self) -> None:
-        self.diffusion_length = positive("diffusion_length", self.diffusion_length)
-        self.generation = number("generation", self.generation)
-        self.pixel_size = positive("pixel_size", self.pixel_size)
+        self.diffusion_length = options.number("diffusion_length", self.diffusion_length, above=0)
+        self.generation = options.number("generation", self.generation, 0)
+        self.pixel_size = options.number("pixel_size", self.pixel_size, above=0)
 
     def reading(self) -> str:
         return f"{CONVENTION}; pixels of {self.pixel_size:g} nm"
