@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.constants import e as CHARGE
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from fewsim.arrays import Array, Floats
 from fewsim.errors import SimulationError
@@ -27,6 +27,8 @@ SETTLED = 10.0
 """The largest change of a converged state, in kT, over the tolerance."""
 LEAST_CURRENT = 0.01
 """The share of the gross generation under which the tolerance is no longer relative."""
+
+_LIBRARIES = ThreadpoolController()  # once, since finding them takes as long as a small solve
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,7 @@ def steady_state(
     newton_fits = acceptor.size <= NEWTON_MAX_PIXELS and section <= NEWTON_MAX_SECTION
     failure = f"no steady state at {voltage:g} V"
     # More threads only spin on matrices with so narrow a band.
-    with threadpool_limits(1, "blas"), np.errstate(all="raise", under="ignore"):
+    with _LIBRARIES.limit(limits=1, user_api="blas"), np.errstate(all="raise", under="ignore"):
         try:
             equations = Equations(cell, acceptor, voltage)
             state = _dark(equations, voltage) if start is None else _near(equations, voltage, start)

@@ -5,19 +5,19 @@ from functools import cached_property
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import solveh_banded
 from scipy.sparse.linalg import splu
 
 from fewsim.arrays import Array, Floats
+from fewsim.microstructure.solar.checkerboard import Checkerboard
 
 CONVENTION = (
     "0 is the donor and 1 the acceptor; the first row (axis 0) touches the cathode and the last "
     "the anode; closed sides"
 )
-WIDEST_BAND_2D = 200
+WIDEST_BAND_2D = 400
 """Beyond this many pixels a side, a sparse factorisation is faster than a banded one."""
 MAX_BAND_ENTRIES = 2**27
-"""1 GiB."""
+"""Pixels times bandwidth, which takes 512 MiB."""
 
 
 def face_sides(values: Array, axis: int) -> tuple[Array, Array]:
@@ -80,9 +80,12 @@ class Grid:
 
     def matrix(self, conductances: list[Floats], sink: Floats) -> sparse.dia_array:
         """The symmetric positive definite matrix over the flattened pixels."""
-        lower = self._lower_diagonals(conductances, sink)
-        diagonals = {-offset: values[: self.size - offset] for offset, values in lower.items()}
-        diagonals |= {-offset: values for offset, values in diagonals.items()}
+        diagonal, to_next = self._entries(conductances, sink)
+        diagonals, stride = {0: diagonal.ravel()}, self.size
+        for side, entries in zip(diagonal.shape, to_next, strict=True):
+            stride //= side
+            if side > 1:
+                diagonals[stride] = diagonals[-stride] = entries.ravel()[:-stride]
         return sparse.diags_array(list(diagonals.values()), offsets=list(diagonals))
 
     def diagonal(self, values: Floats) -> sparse.dia_array:
@@ -117,32 +120,25 @@ class Grid:
         if wide or self.size * self.bandwidth > MAX_BAND_ENTRIES:
             matrix = self.matrix(conductances, sink)
             return self.unflatten(solve_sparse(matrix, self.flatten(source)))
-        self._band.fill(0)
-        for offset, values in self._lower_diagonals(conductances, sink).items():
-            self._band[offset] = values
-        solution = solveh_banded(
-            self._band, self.flatten(source), overwrite_ab=True, lower=True, check_finite=False
-        )
+        diagonal, to_next = self._entries(conductances, sink)
+        solution = self._checkerboard.solve(diagonal, to_next, source.transpose(self._order))
         return self.unflatten(solution)
 
     @cached_property
-    def _band(self) -> Floats:
-        """Kept between solves: mapping this memory takes longer than factorising in it."""
-        rows = max(self.bandwidth + 1, 3)  # with two, SciPy's solver rejects a single pixel
-        return np.empty((rows, self.size), order="F")
+    def _checkerboard(self) -> Checkerboard:
+        return Checkerboard([self.shape[axis] for axis in self._order])
 
-    def _lower_diagonals(self, conductances: list[Floats], sink: Floats) -> dict[int, Floats]:
-        centre = sink.copy()
-        centre[0] += conductances[0][0]
-        centre[-1] += conductances[0][-1]
-        diagonals, stride = {}, 1
-        for axis in self._order[::-1]:
+    def _entries(self, conductances: list[Floats], sink: Floats) -> tuple[Floats, list[Floats]]:
+        """Each pixel's own entry, and per axis its entry with the next, longest axis first."""
+        diagonal = sink.copy()
+        diagonal[0] += conductances[0][0]
+        diagonal[-1] += conductances[0][-1]
+        to_next = []
+        for axis in self._order:
             inner = conductances[axis] if axis else conductances[0][1:-1]
-            for side in face_sides(centre, axis):
+            for side in face_sides(diagonal, axis):
                 side += inner
-            if self.shape[axis] > 1:
-                to_next = np.zeros(self.shape)
-                face_sides(to_next, axis)[0][:] = -inner
-                diagonals[stride] = self.flatten(to_next)
-            stride *= self.shape[axis]
-        return {0: self.flatten(centre), **diagonals}
+            entries = np.zeros(self.shape)
+            face_sides(entries, axis)[0][:] = -inner
+            to_next.append(entries.transpose(self._order))
+        return diagonal.transpose(self._order), to_next
