@@ -25,10 +25,9 @@ from fewsim.cli.finished import finished_line, mark_finished
 from fewsim.cli.mistakes import ERROR, MISTAKES, one_line
 from fewsim.cli.resume import settle
 from fewsim.cli.signals import OutOfTime, stoppable
-from fewsim.errors import InputError, some_of, whole_number
-from fewsim.parallel import exit_with_parent
-
-THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+from fewsim.errors import InputError, some_of
+from fewsim.options import whole_number
+from fewsim.parallel import THREAD_LIMITS, exit_with_parent
 
 log = logging.getLogger(__name__)
 
