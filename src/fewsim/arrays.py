@@ -1,4 +1,4 @@
-"""Array types shared by the whole package."""
+"""Array types shared by the whole package, and pieces of arrays that fit in the cache."""
 
 from typing import Any, TypeAlias
 
@@ -11,3 +11,11 @@ Rows: TypeAlias = NDArray[np.intp]
 """Positions in the whole pool."""
 State: TypeAlias = dict[str, Array]
 """What an object has learned, as named numeric arrays, so that storing it needs no pickle."""
+
+CACHED_ENTRIES = 2**16
+
+
+def pieces(rows: int, width: int, least: int = 256) -> list[slice]:
+    """Slices of so many rows of this width, of about CACHED_ENTRIES but at least `least` rows."""
+    step = max(CACHED_ENTRIES // max(width, 1), least)
+    return [slice(start, start + step) for start in range(0, rows, step)]

@@ -15,10 +15,3 @@ def some_of(items: Sequence[object], most: int = 5) -> str:
     """The first few items, quoted, for a message."""
     shown = ", ".join(repr(str(item)) for item in items[:most])
     return shown if len(items) <= most else f"{shown} and {len(items) - most} more"
-
-
-def whole_number(key: str, value: object, least: int) -> int:
-    """The value of this option, which must be an integer from `least` up."""
-    if isinstance(value, bool) or not isinstance(value, int) or value < least:
-        raise InputError(f"{key} must be a whole number of at least {least}, not {value!r}")
-    return value

@@ -126,7 +126,7 @@ def test_a_run_without_a_test_set_still_estimates_its_error(run):
         ("budget=0", "budget must be a whole number"),
         ("seed=-1", "seed must be a whole number"),
         ("seed=0,1", "-m"),
-        ("model.smoothness=2", "0.5, 1.5 or 2.5"),
+        ("model.smoothness=2", "one of 0.5, 1.5, 2.5"),
         ("dataset.test_size=80", "leaves none"),
         ("dataset.labels=absent.csv", "absent.csv"),
         ("dataset.group_by=[q]", "'q'"),

@@ -1,5 +1,7 @@
 """Each sampler against its definition, written out with dense matrices."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -9,10 +11,11 @@ from scipy.stats import norm
 
 from fewsim.errors import InputError
 from fewsim.learning.contracts import Labels, Query
-from fewsim.learning.posterior import AffineLink, Posterior
+from fewsim.learning.posterior import AffineLink, Posterior, row_products
+from fewsim.models.gp.warps import PowerLink
 from fewsim.samplers.conditioning import LargestCluster, MaxDet, VarianceReduction
 from fewsim.samplers.greedy import Greedy
-from fewsim.samplers.ranking import TrueError, Uncertainty
+from fewsim.samplers.ranking import TrueError, Uncertainty, top
 from fewsim.samplers.search import ExpectedImprovement
 
 N, NOISE = 40, 0.01
@@ -116,3 +119,50 @@ def test_expected_improvement_agrees_with_its_closed_form(goal, sign, seed, winn
     improvement = std * (z * norm.cdf(z) + norm.pdf(z))
     (pick,) = ExpectedImprovement(goal, winners).select(query, 1)
     assert improvement[pick] == pytest.approx(improvement[query.candidates].max(), rel=0.02)
+
+
+def large_query(seed, n_pending, rows=3000):
+    """Enough rows for the samplers to look ahead, with weights that vary."""
+    rng = np.random.default_rng(seed)
+    factor = np.tanh(rng.normal(size=(rows, 4)) @ rng.normal(size=(4, 60))) / 8
+    posterior = Posterior(
+        rng.normal(size=(rows, 1)),
+        (factor**2).sum(1),
+        partial(row_products, factor),
+        NOISE,
+        factor,
+        PowerLink(0.5, AffineLink(6, 1)),
+    )
+    labelled, pending, candidates = np.split(rng.permutation(rows), [5, 5 + n_pending])
+    weight = posterior.link.weight(posterior.mean, posterior.variance)
+    return Query(posterior, Labels(labelled, np.ones(5)), pending, candidates, rng), factor, weight
+
+
+@pytest.mark.parametrize("seed, n_pending", [(0, 0), (1, 70)])
+def test_a_long_maxdet_batch_agrees_with_bayesian_linear_regression(seed, n_pending):
+    query, factor, weight = large_query(seed, n_pending)
+
+    def score(rows):
+        spread = np.linalg.inv(np.eye(60) + factor[rows].T @ factor[rows] / NOISE)
+        return weight * (factor @ spread * factor).sum(1)
+
+    assert MaxDet().select(query, 80).tolist() == one_by_one(query, 80, score)
+
+
+@pytest.mark.parametrize("seed, n_pending", [(0, 0), (1, 70)])
+def test_a_long_lcmd_batch_agrees_with_clustering_anew_for_each_pick(seed, n_pending):
+    query, factor, weight = large_query(seed, n_pending)
+
+    def score(centres):
+        squared = cdist(factor, np.r_[np.zeros((1, 60)), factor[centres]], "sqeuclidean")
+        cluster, cost = squared.argmin(1), weight * squared.min(1)
+        sizes = np.bincount(cluster[query.candidates], cost[query.candidates])
+        return np.where(cluster == sizes.argmax(), cost, -1)
+
+    assert LargestCluster().select(query, 80).tolist() == one_by_one(query, 80, score)
+
+
+@given(st.lists(st.sampled_from([0.0, 1.0, 2.0, -np.inf, np.nan]), min_size=1), batches)
+def test_the_top_scores_are_the_start_of_a_stable_sort(scores, n):
+    scores = np.array(scores)
+    assert top(scores, n).tolist() == np.argsort(-scores, kind="stable")[:n].tolist()

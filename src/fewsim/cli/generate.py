@@ -3,9 +3,9 @@
 from omegaconf import DictConfig
 
 from fewsim.cli.config import build, output_path, plain
-from fewsim.errors import whole_number
 from fewsim.files.archive import save_pool
 from fewsim.files.cache import cached_pool
+from fewsim.options import whole_number
 
 
 def execute(composed: DictConfig) -> None:

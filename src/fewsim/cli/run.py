@@ -9,13 +9,14 @@ from omegaconf import DictConfig
 
 from fewsim.cli.config import build
 from fewsim.cli.resume import settle
-from fewsim.errors import InputError, whole_number
+from fewsim.errors import InputError
 from fewsim.files.cache import CachedOracle, cached_pool
 from fewsim.files.datasets import Source, assemble, published_source, read_pool, table_source
 from fewsim.learning.dataset import Dataset
 from fewsim.learning.schedule import Schedule
 from fewsim.learning.splits import Split, paper_split, random_split
 from fewsim.learning.study import run_study
+from fewsim.options import choice, items, whole_number
 
 
 def execute(composed: DictConfig) -> None:
@@ -27,7 +28,7 @@ def execute(composed: DictConfig) -> None:
         build(config[group]) for group in ("features", "model", "sampler", "logger")
     )
     dataset = _dataset(config)
-    split = _split(dataset, config)
+    split = _split(dataset, config["dataset"], seed, schedule.initial)
     path = Path(config["dir"])
     learner = run_study(
         dataset,
@@ -40,7 +41,7 @@ def execute(composed: DictConfig) -> None:
         seed,
         logger,
         config,
-        _names(config["diagnostics"]),
+        items("diagnostics", config["diagnostics"] or [], or_single=True),
         config["goal"],
     )
     last = next(reversed(learner.ledger.metrics.values()))
@@ -59,7 +60,7 @@ def _dataset(config: Mapping[str, Any]) -> Dataset:
         target,
         labels=options["labels"] and Path(options["labels"]),
         oracle=oracle and CachedOracle(oracle),
-        group_by=_names(options["group_by"]),
+        group_by=items("dataset.group_by", options["group_by"] or [], or_single=True),
     )
 
 
@@ -78,15 +79,8 @@ def _source(config: Mapping[str, Any]) -> Source:
     raise InputError("give dataset.structures=PATH or dataset.table=FILE")
 
 
-def _split(dataset: Dataset, config: Mapping[str, Any]) -> Split:
-    kind, test_size = config["dataset"]["split"], config["dataset"]["test_size"]
-    if kind not in ("random", "paper"):
-        raise InputError(f"dataset.split must be random or paper, not {kind!r}")
+def _split(dataset: Dataset, options: Mapping[str, Any], seed: int, initial: int) -> Split:
+    kind = choice("dataset.split", options["split"], "random", "paper")
     if kind == "paper" and dataset.groups is None:
-        return paper_split(len(dataset.pool), test_size, config["seed"], config["initial"])
-    return random_split(len(dataset.pool), test_size, config["seed"], dataset.groups)
-
-
-def _names(option: str | list[str] | None) -> list[str]:
-    """A list, which may be given as one name."""
-    return [option] if isinstance(option, str) else option or []
+        return paper_split(len(dataset.pool), options["test_size"], seed, initial)
+    return random_split(len(dataset.pool), options["test_size"], seed, dataset.groups)

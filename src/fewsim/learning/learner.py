@@ -147,6 +147,10 @@ class Learner:
         ]
         return Prediction(*np.concatenate(parts, axis=1))
 
+    def predict_rows(self, rows: Rows) -> Prediction:
+        """Predictions for these rows of the pool."""
+        return Prediction(*self._calibrated(self.posterior().take(rows)))
+
     def estimated_mae(self) -> float:
         """The expected absolute error on the rows without a label, in the target's units."""
         posterior = self.posterior()
@@ -215,7 +219,7 @@ class Learner:
                 f"the sampler {name} must return {wanted} distinct rows of its candidates"
             )
         rows = np.concatenate([rows, selected])
-        means, stds = (column[rows] for column in posterior.forecast())
+        means, stds = posterior.take(rows).forecast()
         return [
             _Pick(row, self.target, Forecast(self.target, mean, std))
             for row, mean, std in zip(rows.tolist(), means.tolist(), stds.tolist(), strict=True)

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import rankdata
 
 from fewsim.arrays import Floats
 from fewsim.campaign.folder import TEST_PREDICTIONS
@@ -41,7 +40,7 @@ class Evaluation:
         labels, posterior = learner.labels(), learner.posterior()
         errors = dict.fromkeys(TEST_METRICS, np.nan)
         if self.test:
-            errors = held_out_errors(_at(learner.predict(), self.test), self.test.target)
+            errors = held_out_errors(learner.predict_rows(self.test.rows), self.test.target)
         std = posterior.link.std(posterior.mean, posterior.variance)[learner.available()]
         return {
             "n_labels": len(labels),
@@ -82,7 +81,7 @@ class Evaluation:
             columns = {
                 "id": [learner.inputs.ids[row] for row in self.test.rows],
                 "label": self.test.target,
-                **vars(_at(learner.predict(), self.test)),
+                **vars(learner.predict_rows(self.test.rows)),
             }
             rows = zip(*columns.values(), strict=True)
             write_csv(learner.folder.path / TEST_PREDICTIONS, list(columns), rows)
@@ -106,8 +105,10 @@ def spearman(first: Floats, second: Floats) -> float:
     """The rank correlation; NaN if either side is constant."""
     if not (np.ptp(first) > 0 and np.ptp(second) > 0):
         return np.nan
-    return float(np.corrcoef(rankdata([first, second], axis=1))[0, 1])
+    return float(np.corrcoef(_ranks(first), _ranks(second))[0, 1])
 
 
-def _at(prediction: Prediction, test: Labels) -> Prediction:
-    return Prediction(**{name: column[test.rows] for name, column in vars(prediction).items()})
+def _ranks(values: Floats) -> Floats:
+    """Equal values share their mean rank. Importing scipy.stats would slow every command."""
+    _, position, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return (np.cumsum(counts) - counts / 2)[position]

@@ -3,15 +3,26 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import NormalDist
 
 import numpy as np
 
-from fewsim.arrays import Array, Floats, Rows
+from fewsim.arrays import Array, Floats, Rows, pieces
 
 NORMAL_MEAN_ERROR = math.sqrt(2 / math.pi)
 """A Gaussian's mean absolute error, in standard deviations."""
+
+
+def row_products(factor: Floats, rows: Rows, few_rows: Rows) -> Floats:
+    """F[rows]·F[few_rows]ᵀ of a factor F (n, rank), such as that of a covariance F·Fᵀ."""
+    few = factor[few_rows]
+    if 4 * len(rows) > 3 * len(factor):  # cheaper than a copy of nearly all rows
+        return (few @ factor.T).take(rows, axis=1).T
+    products = np.empty((len(few_rows), len(rows)))
+    for piece in pieces(len(rows), factor.shape[1]):
+        products[:, piece] = few @ factor[rows[piece]].T
+    return products.T
 
 
 class Link(ABC):
@@ -96,6 +107,16 @@ class Posterior:
     features: Floats
     link: Link
     misfit: float = 0.0
+
+    def take(self, rows: Rows) -> "Posterior":
+        """The posterior over these rows alone."""
+        return replace(
+            self,
+            mean=self.mean[rows],
+            variance=self.variance[rows],
+            covariance=lambda some, few: self.covariance(rows[some], rows[few]),
+            features=self.features[rows],
+        )
 
     def target_mean(self) -> Floats:
         """The prediction (n,) in the target's units."""

@@ -4,8 +4,8 @@ import logging
 from dataclasses import dataclass
 
 from fewsim.campaign.ledger import Ledger
-from fewsim.errors import InputError, whole_number
 from fewsim.learning.calibration import FEWEST_TO_TRUST
+from fewsim.options import number, whole_number
 
 STEADY_GROWTH = 1.1
 """An error estimate counts once it has held while the labels grew by this factor."""
@@ -13,7 +13,7 @@ STEADY_GROWTH = 1.1
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Schedule:
     """None of the limits changes a pick, so a stopped run can be extended.
 
@@ -33,11 +33,10 @@ class Schedule:
 
     def __post_init__(self) -> None:
         for name in ("initial", "batch", "budget"):
-            whole_number(name, getattr(self, name), least=1)
+            setattr(self, name, whole_number(name, getattr(self, name), least=1))
         for name in ("stop_error", "stop_seconds"):
-            limit = getattr(self, name)
-            if limit is not None and not (isinstance(limit, int | float) and limit > 0):
-                raise InputError(f"{name} must be a positive number or null, not {limit!r}")
+            if getattr(self, name) is not None:
+                number(name, getattr(self, name), above=0)
 
     def stops_early(self, ledger: Ledger) -> bool:
         """Whether the run should end after the round that was just measured."""

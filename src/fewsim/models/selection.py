@@ -7,9 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from fewsim.arrays import Array, Floats, Rows, State
-from fewsim.errors import InputError, whole_number
+from fewsim.errors import InputError
 from fewsim.learning.contracts import Labels, Surrogate
 from fewsim.learning.posterior import Posterior
+from fewsim.options import number, whole_number
 
 
 @dataclass
@@ -31,10 +32,9 @@ class ForestSelection(Surrogate):
     forest_seed: int = 99
 
     def __post_init__(self) -> None:
-        whole_number("model.every", self.every, least=1)
-        whole_number("model.trees", self.trees, least=1)
-        if not 0 < self.importance <= 1:
-            raise InputError(f"model.importance must be in (0, 1], not {self.importance!r}")
+        self.every = whole_number("model.every", self.every, least=1)
+        self.trees = whole_number("model.trees", self.trees, least=1)
+        number("model.importance", self.importance, above=0, most=1)
         self._selected: Rows = np.empty(0, dtype=np.intp)
         self._selected_at = -self.every
         self._pool: Array | None = None

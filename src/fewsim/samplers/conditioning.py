@@ -3,54 +3,16 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg.blas import dger
 
-from fewsim.arrays import Floats, Rows
-from fewsim.errors import InputError
+from fewsim.arrays import Array, Floats, Rows
 from fewsim.learning.contracts import Query, Sampler
-from fewsim.learning.posterior import Posterior
+from fewsim.options import whole_number
+from fewsim.samplers.belief import LOOKAHEAD, Conditioned
+from fewsim.samplers.ranking import top
 
-
-class Conditioned:
-    """The covariance among some rows, as it will be once further labels have arrived.
-
-    A Gaussian's covariance does not depend on the labels' values: observing x subtracts u·uᵀ,
-    with u = cov(·, x)/√(var(x) + noise).
-
-    Attributes:
-        rows: The pending rows, then the rows that were given.
-        variance: Their present variance.
-        weight: The link's weight of each.
-        factors: The u of each observation, as rows; zero until it is made.
-    """
-
-    def __init__(self, posterior: Posterior, pending: Rows, rows: Rows, picks: int) -> None:
-        self.posterior = posterior
-        self.rows = np.concatenate([pending, rows])
-        self.variance = posterior.variance[self.rows].copy()
-        self.weight = posterior.link.weight(posterior.mean, posterior.variance)[self.rows]
-        self.factors = np.zeros((len(pending) + picks, len(self.rows)))
-        self.observed: list[int] = []
-        for index in range(len(pending)):
-            self.observe(index)
-
-    def observe(self, index: int) -> Floats:
-        """Condition on a label of `rows[index]`, and return its u."""
-        earlier = self.factors[: len(self.observed)]
-        column = self.posterior.covariance(self.rows, self.rows[[index]])[:, 0]
-        column = column - earlier[:, index] @ earlier
-        factor = self.factors[len(self.observed)]
-        factor[:] = column / np.sqrt(max(column[index], 0.0) + self.posterior.noise)
-        # Rounding must not take away more variance than there is.
-        deviation = np.sqrt(self.variance)
-        np.clip(factor, -deviation, deviation, out=factor)
-        self.variance = np.maximum(self.variance - factor**2, 0.0)
-        self.observed.append(index)
-        return factor
-
-    def observe_best(self, scores: Floats) -> Floats:
-        """Observe the highest-scoring row that is not observed yet."""
-        scores[self.observed] = -np.inf
-        return self.observe(int(np.argmax(scores)))
+KEPT_COLUMNS = 4 * LOOKAHEAD
+"""LCMD keeps the covariances of this many likely picks."""
 
 
 class MaxDet(Sampler):
@@ -63,7 +25,7 @@ class MaxDet(Sampler):
         return belief.rows[belief.observed[-n:]]
 
 
-@dataclass(frozen=True)
+@dataclass
 class VarianceReduction(Sampler):
     """Picks the x with the largest Σ_r weight_r·cov(r, x)²/(var(x) + noise).
 
@@ -78,19 +40,21 @@ class VarianceReduction(Sampler):
     shortlist: int = 10_000
 
     def __post_init__(self) -> None:
-        if min(self.references, self.shortlist) < 1:
-            raise InputError("sampler.references and sampler.shortlist must be at least 1")
+        self.references = whole_number("sampler.references", self.references, least=1)
+        self.shortlist = whole_number("sampler.shortlist", self.shortlist, least=1)
 
     def select(self, query: Query, n: int) -> Rows:
         rows = query.rng.permutation(query.candidates)[: max(self.shortlist, 2 * n)]
         belief = Conditioned(query.posterior, query.pending, rows, n)
         reference = slice(len(query.pending), len(query.pending) + self.references)
-        covariance = query.posterior.covariance(belief.rows, belief.rows[reference])
-        covariance = covariance - belief.factors.T @ belief.factors[:, reference]
+        root_weight = np.sqrt(belief.weight[reference])
+        weighted = belief.covariance(reference) * root_weight[:, None]
         for _ in range(n):
-            gain = np.einsum("xr,xr,r->x", covariance, covariance, belief.weight[reference])
+            gain = np.einsum("rx,rx->x", weighted, weighted)
             factor = belief.observe_best(gain / (belief.variance + query.posterior.noise))
-            covariance -= np.outer(factor, factor[reference])
+            weighted = dger(
+                -1.0, factor, root_weight * factor[reference], a=weighted.T, overwrite_a=True
+            ).T
         return belief.rows[belief.observed[-n:]]
 
 
@@ -103,22 +67,51 @@ class LargestCluster(Sampler):
 
     def select(self, query: Query, n: int) -> Rows:
         posterior, rows = query.posterior, query.candidates
-        weight = posterior.link.weight(posterior.mean, posterior.variance)[rows]
         variance = posterior.variance[rows]
-        nearest, cluster = variance.copy(), np.zeros(len(rows), dtype=np.intp)
+        weight = posterior.link.weight(posterior.mean[rows], variance)
+        nearest, cost = variance.copy(), weight * variance
+        cluster = np.zeros(len(rows), dtype=np.intp)
         free = np.ones(len(rows), dtype=bool)
-        centres = list(query.pending)
-        for count in range(len(query.pending) + n):
+        centres: list[int] = query.pending.tolist()
+        columns: dict[int, Floats] = {}
+        total = len(centres) + n
+        for count in range(total):
             if count == len(centres):
-                cost = weight * nearest
-                sizes = np.bincount(cluster, cost)[cluster]
-                largest = free & (sizes == sizes[free].max())
-                index = np.argmax(np.where(largest, cost, -1.0))
-                centres.append(rows[index])
-                free[index], nearest[index] = False, 0.0
-            centre = np.array([centres[count]])
-            covariance = posterior.covariance(rows, centre)[:, 0]
-            squared = np.maximum(variance + posterior.variance[centre] - 2 * covariance, 0.0)
-            cluster[squared < nearest] = count + 1
-            np.minimum(nearest, squared, out=nearest)
+                sizes = np.bincount(cluster, cost)
+                index = _farthest_of_largest(sizes, cluster, cost, free)
+                centres.append(int(rows[index]))
+                free[index], nearest[index], cost[index] = False, 0.0, 0.0
+                if count + 1 == total:
+                    break
+            centre = centres[count]
+            if centre not in columns:
+                wanted = centres[count:]
+                if count >= len(query.pending):
+                    likely = rows[_likely_centres(sizes, cluster, cost)].tolist()
+                    wanted += [row for row in likely if row not in columns and row != centre]
+                wanted = wanted[: min(LOOKAHEAD, total - 1 - count)]
+                block = np.ascontiguousarray(posterior.covariance(rows, np.array(wanted)).T)
+                columns = dict([*columns.items(), *zip(wanted, block, strict=True)][-KEPT_COLUMNS:])
+            squared = variance + posterior.variance[centre] - 2 * columns.pop(centre)
+            closer = np.flatnonzero(np.maximum(squared, 0.0, out=squared) < nearest)
+            cluster[closer], nearest[closer] = count + 1, squared[closer]
+            cost[closer] = weight[closer] * squared[closer]
         return np.array(centres[-n:], dtype=np.intp)
+
+
+def _farthest_of_largest(sizes: Array, cluster: Rows, cost: Floats, free: Array) -> int:
+    """Once no distance is left, this is the first free row."""
+    members = np.flatnonzero(cluster == sizes.argmax() if sizes.max() > 0 else free)
+    return int(members[cost[members].argmax()])
+
+
+def _likely_centres(sizes: Array, cluster: Rows, cost: Floats) -> Rows:
+    """Each cluster's farthest rows, ranked as if k picks would divide its size by k."""
+    claims = sizes[:, None] / np.arange(1, 2 * LOOKAHEAD + 1)
+    owners, ranks = np.unravel_index(top(claims.ravel(), 2 * LOOKAHEAD), claims.shape)
+    farthest = {}
+    for owner in set(owners.tolist()):
+        members = np.flatnonzero(cluster == owner)
+        farthest[owner] = members[top(cost[members], 2 * LOOKAHEAD)]
+    likely = np.concatenate([farthest[o][r : r + 1] for o, r in zip(owners, ranks, strict=True)])
+    return likely[cost[likely] > 0]

@@ -41,6 +41,14 @@ class TrueError(Sampler):
         return _largest(np.abs(query.posterior.target_mean() - self._hidden), query, n)
 
 
+def top(scores: Floats, n: int) -> Rows:
+    """The positions of the n largest scores, best first. Ties go to the earlier; NaN comes last."""
+    losses = -scores
+    last = min(n, len(scores)) - 1
+    contenders = np.flatnonzero(~(losses > np.partition(losses, last)[last]))
+    return contenders[np.argsort(losses[contenders], kind="stable")[:n]]
+
+
 def _largest(scores: Floats, query: Query, n: int) -> Rows:
-    """Ties go to the earlier candidate, which is a random one; NaN comes last."""
-    return query.candidates[np.argsort(-scores[query.candidates], kind="stable")[:n]]
+    """Ties go to the earlier candidate, which is a random one."""
+    return query.candidates[top(scores[query.candidates], n)]

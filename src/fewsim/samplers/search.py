@@ -6,11 +6,12 @@ import numpy as np
 from scipy.special import ndtr
 
 from fewsim.arrays import Floats, Rows
-from fewsim.errors import whole_number
 from fewsim.learning.contracts import Query, Sampler
 from fewsim.learning.goal import direction
 from fewsim.learning.posterior import Link
-from fewsim.samplers.conditioning import Conditioned
+from fewsim.options import whole_number
+from fewsim.samplers.belief import Conditioned
+from fewsim.samplers.ranking import top
 
 SHORTLIST = 2000
 """Each round ranks all candidates once, and fills its batch from this many of the best."""
@@ -36,7 +37,7 @@ class ExpectedImprovement(Sampler):
 
     def __post_init__(self) -> None:
         self._sign = direction(self.goal or "maximize")
-        whole_number("sampler.winners", self.winners, least=1)
+        self.winners = whole_number("sampler.winners", self.winners, least=1)
 
     def select(self, query: Query, n: int) -> Rows:
         posterior, sign = query.posterior, self._sign
@@ -44,7 +45,7 @@ class ExpectedImprovement(Sampler):
         found = [*(sign * query.labels.target), *believed[query.pending]]
         rows = query.candidates
         scores = self._scores(posterior.link, posterior.mean[rows], posterior.variance[rows], found)
-        rows = rows[np.argsort(-scores, kind="stable")[: max(SHORTLIST, 2 * n)]]
+        rows = rows[top(scores, max(SHORTLIST, 2 * n))]
         belief = Conditioned(posterior, query.pending, rows, n)
         mean = posterior.mean[belief.rows]
         for _ in range(n):

@@ -1,7 +1,6 @@
 """The GP's kernel, noise and hyperpriors in GPyTorch, and the fit of their parameters."""
 
 import math
-import warnings
 from collections.abc import Callable
 from functools import partial
 
@@ -11,12 +10,12 @@ import torch
 from gpytorch.constraints import Positive
 from linear_operator import to_linear_operator
 from linear_operator.utils.errors import NotPSDError
-from linear_operator.utils.warnings import NumericalWarning
 from scipy.optimize import minimize
 from torch import Tensor, nn
 from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
 from fewsim.arrays import Floats
+from fewsim.models.gp.gradients import Matern, Normal
 from fewsim.models.gp.warps import Warps
 
 LOG_REACH = 8.0
@@ -40,7 +39,7 @@ class Kernel(gpytorch.kernels.Kernel):
     def __init__(self, dimensions: int, smoothness: float, per_feature: bool, trend: bool) -> None:
         super().__init__()
         self.trend = trend
-        self.matern = gpytorch.kernels.MaternKernel(
+        self.matern = Matern(
             nu=smoothness,
             ard_num_dims=dimensions if per_feature else None,
             lengthscale_constraint=Positive(transform=torch.exp, inv_transform=torch.log),
@@ -57,9 +56,10 @@ class Kernel(gpytorch.kernels.Kernel):
         matern = self.matern.forward(x1, x2, diag=diag)
         if not self.trend:
             return matern
-        weighted = x1 * torch.exp(2 * self.log_weights)
-        linear = (weighted * x2).sum(-1) if diag else weighted @ x2.mT
-        return torch.exp(2 * self.log_scale) * matern + linear + 1
+        weighted, signal = x1 * torch.exp(2 * self.log_weights), torch.exp(2 * self.log_scale)
+        if diag:
+            return signal * matern + (weighted * x2).sum(-1) + 1
+        return (signal * matern).addmm_(weighted, x2.mT).add_(1)
 
 
 class Prior(gpytorch.models.ExactGP):
@@ -94,10 +94,8 @@ class Prior(gpytorch.models.ExactGP):
             normal = gpytorch.priors.NormalPrior(torch.from_numpy(self._medians), deviations)
             self.register_prior("hyperprior", normal, _free_logarithms)
 
-    def forward(self, x: Tensor) -> gpytorch.distributions.MultivariateNormal:
-        return gpytorch.distributions.MultivariateNormal(
-            x.new_zeros(len(x)), to_linear_operator(self.kernel.forward(x, x))
-        )
+    def forward(self, x: Tensor) -> Normal:
+        return Normal(x.new_zeros(len(x)), to_linear_operator(self.kernel.forward(x, x)))
 
     @property
     def noise(self) -> float:
@@ -130,10 +128,7 @@ class Prior(gpytorch.models.ExactGP):
             except NotPSDError:
                 return math.inf + 0 * _free_logarithms(self).sum()
 
-        # Above 800 rows GPyTorch would otherwise turn to iterative solves, which are far off.
-        exact = gpytorch.settings.fast_computations(False, False, False)
-        with exact, torch.no_grad(), warnings.catch_warnings():
-            warnings.simplefilter("ignore", NumericalWarning)
+        with torch.no_grad():
             self.assign(self._minimum(loss, labels))
 
     def _minimum(self, loss: Callable[[Floats], Tensor], labels: int) -> Floats:

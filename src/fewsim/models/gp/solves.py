@@ -1,16 +1,12 @@
 """The exact posterior in float64, extended block by block as labels arrive."""
 
-import warnings
-
 import torch
-from linear_operator.utils.cholesky import psd_safe_cholesky
-from linear_operator.utils.warnings import NumericalWarning
 from torch import Tensor
 
+from fewsim.arrays import Floats, Rows, pieces
+from fewsim.learning.posterior import row_products
+from fewsim.models.gp.gradients import cholesky, half_inverse
 from fewsim.models.gp.prior import Kernel
-
-KERNEL_ENTRIES = 2**16
-"""The kernel is evaluated in pieces of about this size, whose temporaries stay in the cache."""
 
 
 class Factorisation:
@@ -35,9 +31,7 @@ class Factorisation:
         cross = _solve(self.lower, covariance[:old])
         schur = covariance[old:] - cross.mT @ cross
         schur.diagonal().clamp_(min=0).add_(self.noise)
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", NumericalWarning)
-            corner = psd_safe_cholesky(schur, max_tries=6)
+        corner = cholesky(schur, tries=6)
         self.lower = torch.nn.functional.pad(self.lower, (0, new, 0, new))
         self.lower[old:, :old], self.lower[old:, old:] = cross.mT, corner
         residual = target - cross.mT @ self.whitened
@@ -46,12 +40,12 @@ class Factorisation:
 
     def left_out_errors(self) -> Tensor:
         """Each label (m,) less its prediction from all the others: (K⁻¹y)_i / (K⁻¹)_ii."""
-        inverse = _solve(self.lower, torch.eye(len(self.lower), dtype=self.lower.dtype))
-        return (inverse.mT @ self.whitened) / inverse.square().sum(0)
+        weights = torch.linalg.solve_triangular(self.lower.mT, self.whitened[:, None], upper=True)
+        return weights[:, 0] / torch.tensor(half_inverse(self.lower).diagonal())
 
 
 class Projection:
-    """The posterior over n rows Z: with V = L⁻¹K(X, Z), mean = Vᵀw and cov = K(Z, Z) - VᵀV.
+    """The posterior over n rows Z: with V = K(Z, X)·L⁻ᵀ, mean = V·w and cov = K(Z, Z) - V·Vᵀ.
 
     It takes O(m·n) memory, and O(m·n) time for each further label.
 
@@ -64,8 +58,10 @@ class Projection:
     def __init__(self, factorisation: Factorisation, inputs: Tensor, capacity: int) -> None:
         self.factorisation, self.inputs = factorisation, inputs
         self.mean = inputs.new_zeros(len(inputs))
-        self.variance = factorisation.kernel.forward(inputs, inputs, diag=True).clone()
-        self._projected = inputs.new_empty(capacity, len(inputs))
+        self.variance = inputs.new_empty(len(inputs))
+        for piece in pieces(*inputs.shape):
+            self.variance[piece] = factorisation.kernel.forward(inputs[piece], inputs[piece], True)
+        self._projected = inputs.new_empty(len(inputs), capacity)
         self._labels = 0
 
     def catch_up(self) -> None:
@@ -75,36 +71,24 @@ class Projection:
             old, block = slice(self._labels), slice(self._labels, end)
             # A copy, whose layout and so whose rounding do not depend on how far L has grown.
             lower = known.lower[block, :end].clone(memory_format=torch.contiguous_format)
-            for piece in _pieces(len(self.inputs), end - self._labels):
-                covariance = known.kernel.forward(known.inputs[block], self.inputs[piece])
-                covariance -= lower[:, old] @ self._projected[old, piece]
-                projected = _solve(lower[:, block], covariance)
-                self._projected[block, piece] = projected
-                self.mean[piece] += known.whitened[block] @ projected
-                self.variance[piece] -= projected.square().sum(0)
+            for piece in pieces(len(self.inputs), max(end - self._labels, self.inputs.shape[1])):
+                covariance = known.kernel.forward(self.inputs[piece], known.inputs[block])
+                covariance.addmm_(self._projected[piece, old], lower[:, old].mT, alpha=-1)
+                projected = _solve(lower[:, block], covariance.mT).mT
+                self._projected[piece, block] = projected
+                self.mean[piece] += projected @ known.whitened[block]
+                self.variance[piece] -= projected.square().sum(1)
             self._labels = end
 
-    def covariance(self, rows: Tensor, few_rows: Tensor) -> Tensor:
+    def covariance(self, rows: Rows, few_rows: Rows) -> Floats:
         """(len(rows), len(few_rows))."""
-        projected = self._projected[: self._labels]
-        few_inputs, few_projected = self.inputs[few_rows], projected[:, few_rows]
-        covariance = self.inputs.new_empty(len(rows), len(few_rows))
-        for piece in _pieces(len(rows), len(few_rows)):
-            covariance[piece] = self.factorisation.kernel.forward(
-                self.inputs[rows[piece]], few_inputs
-            )
-        # Gathering many columns of V costs more than multiplying by all of them.
-        if len(rows) * 20 > len(self.inputs) and len(few_rows) <= 20:
-            return covariance - (few_projected.mT @ projected).mT[rows]
-        for piece in _pieces(len(rows), self._labels):
-            covariance[piece] -= projected[:, rows[piece]].mT @ few_projected
+        inputs, kernel = self.inputs.numpy(), self.factorisation.kernel
+        covariance = -row_products(self._projected.numpy()[:, : self._labels], rows, few_rows)
+        few = torch.tensor(inputs[few_rows])
+        for piece in pieces(len(rows), max(len(few_rows), inputs.shape[1])):
+            covariance[piece] += kernel.forward(torch.tensor(inputs[rows[piece]]), few).numpy()
         return covariance
 
 
 def _solve(lower: Tensor, right: Tensor) -> Tensor:
     return torch.linalg.solve_triangular(lower, right, upper=False)
-
-
-def _pieces(length: int, width: int) -> list[slice]:
-    step = max(KERNEL_ENTRIES // max(width, 1), 256)
-    return [slice(start, start + step) for start in range(0, length, step)]

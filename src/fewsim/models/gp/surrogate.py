@@ -9,13 +9,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from fewsim.arrays import Array, Floats, Rows, State
+from fewsim.arrays import Array, Floats, Rows, State, pieces
 from fewsim.errors import InputError
 from fewsim.learning.contracts import Labels, Surrogate
 from fewsim.learning.posterior import AffineLink, Posterior
 from fewsim.models.gp.prior import Kernel, Prior
 from fewsim.models.gp.solves import Factorisation, Projection
 from fewsim.models.gp.warps import PowerLink, Warps, can_warp, signed_power
+from fewsim.options import choice, number
 
 MISFIT_SHARE = 0.6
 """Of the leave-one-out error, added to predictions: fitted hyperparameters are too sure of
@@ -58,14 +59,11 @@ class GaussianProcess(Surrogate):
     refit_growth: float = 0.1
 
     def __post_init__(self) -> None:
-        if self.smoothness not in (0.5, 1.5, 2.5):
-            raise InputError(f"model.smoothness must be 0.5, 1.5 or 2.5, not {self.smoothness!r}")
-        if self.noise is not None and not self.noise > 0:
-            raise InputError(f"model.noise must be positive or null, not {self.noise!r}")
-        if not 0 <= self.refit_growth <= 1:
-            raise InputError(f"model.refit_growth must be from 0 to 1, not {self.refit_growth!r}")
-        if self.target_unit is not None and not self.target_unit > 0:
-            raise InputError(f"model.target_unit must be positive, not {self.target_unit!r}")
+        choice("model.smoothness", self.smoothness, 0.5, 1.5, 2.5)
+        number("model.refit_growth", self.refit_growth, 0, 1)
+        for name in ("noise", "target_unit"):
+            if getattr(self, name) is not None:
+                number(f"model.{name}", getattr(self, name), above=0)
         has_fixed_link = self.standardise_on_hidden_labels or self.target_unit
         if self.warp and (has_fixed_link or not self.standardise_inputs):
             raise InputError("model.warp brings its own scalings: set it to false to change them")
@@ -73,7 +71,7 @@ class GaussianProcess(Surrogate):
         self._fixed_link = AffineLink(0.0, self.target_unit) if self.target_unit else None
         self._pool: Array
         self._factorisation: Factorisation
-        self._pool_projection: Projection | None
+        self._of_pool: tuple[Projection, Floats] | None
 
     @property
     def wants_hidden_labels(self) -> bool:
@@ -108,26 +106,23 @@ class GaussianProcess(Surrogate):
         labelled = len(self._factorisation.inputs)
         with _arithmetic(labelled * len(inputs)):
             if inputs is not self._pool:
-                projection = Projection(self._factorisation, self._scaled(inputs), labelled)
+                projection, features = self._project(inputs, labelled)
             else:
-                projection = self._pool_projection = self._pool_projection or Projection(
-                    self._factorisation, self._scaled(inputs), max(self._next_refit(), labelled)
-                )
+                capacity = max(self._next_refit(), labelled)
+                self._of_pool = self._of_pool or self._project(inputs, capacity)
+                projection, features = self._of_pool
             projection.catch_up()
 
         def covariance(rows: Rows, few_rows: Rows) -> Floats:
             with _arithmetic(labelled * len(inputs)):
-                return projection.covariance(_indices(rows), _indices(few_rows)).numpy()
+                return projection.covariance(rows, few_rows)
 
-        features = projection.inputs
-        if self.per_feature:
-            features = features / self._prior.kernel.matern.lengthscale.detach()
         return Posterior(
             mean=projection.mean.numpy()[:, None].copy(),
             variance=projection.variance.numpy().clip(min=0),
             covariance=covariance,
             noise=self._factorisation.noise,
-            features=features.numpy(),
+            features=features,
             link=self._link,
             misfit=self._misfit,
         )
@@ -156,6 +151,12 @@ class GaussianProcess(Surrogate):
     def _new_prior(self, dimensions: int) -> Prior:
         kernel = Kernel(dimensions, self.smoothness, self.per_feature, self.trend)
         return Prior(kernel, self.noise, self.hyperpriors, Warps() if self.warp else None)
+
+    def _project(self, inputs: Array, capacity: int) -> tuple[Projection, Floats]:
+        """The rows' posterior, which can follow up to `capacity` labels, and their features."""
+        scaled, lengths = self._scaled(inputs), self._prior.kernel.matern.lengthscale
+        features = scaled / lengths if self.per_feature else scaled
+        return Projection(self._factorisation, scaled, capacity), features.numpy()
 
     def _next_refit(self) -> int:
         return math.floor(self._factorisation.ends[0] * (1 + self.refit_growth) + 1e-9)
@@ -190,13 +191,16 @@ class GaussianProcess(Surrogate):
         return self._affine if power == 1 else PowerLink(power, self._affine)
 
     def _scaled(self, inputs: Array) -> Tensor:
-        warped = signed_power(inputs.astype(np.float64), self._powers) if self.warp else inputs
-        # A copy in torch's own memory: the last bits of MKL's products depend on the alignment.
-        return torch.tensor(np.ascontiguousarray((warped - self._centre) / self._spread))
+        # In torch's own memory: the last bits of MKL's products depend on the alignment.
+        scaled = torch.empty(inputs.shape, dtype=torch.float64)
+        for piece in pieces(*inputs.shape):
+            warped = signed_power(inputs[piece], self._powers) if self.warp else inputs[piece]
+            scaled.numpy()[piece] = (warped - self._centre) / self._spread
+        return scaled
 
     def _factorise(self, inputs: Array, labels: Labels, ends: list[int]) -> None:
         self._pool = inputs
-        self._pool_projection = None
+        self._of_pool = None
         self._factorisation = Factorisation(self._prior.kernel, self._prior.noise, inputs.shape[1])
         for end in ends:
             with _arithmetic(end * len(inputs)):
@@ -208,10 +212,6 @@ class GaussianProcess(Surrogate):
         if block.start < end:
             latent = torch.from_numpy(self._link.latent(labels.target[block]))
             self._factorisation.extend(self._scaled(self._pool[labels.rows[block]]), latent)
-
-
-def _indices(rows: Rows) -> Tensor:
-    return torch.from_numpy(np.array(rows, dtype=np.int64))
 
 
 @contextmanager

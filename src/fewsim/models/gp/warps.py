@@ -22,7 +22,8 @@ _MASSES /= _MASSES.sum()
 
 def signed_power(values: Array, power: float | Floats) -> Floats:
     """sign(v)·|v|^power, which is increasing over all real numbers."""
-    return np.sign(values) * np.abs(values) ** power
+    sizes = np.abs(values, dtype=np.float64)
+    return np.copysign(np.power(sizes, power, out=sizes), values, out=sizes)
 
 
 @dataclass(frozen=True)
@@ -66,16 +67,25 @@ class Warps(nn.Module):
         super().__init__()
         self.input_logit = nn.Parameter(torch.zeros(1))
         self.target_logit = nn.Parameter(torch.zeros(1))
+        self._pool: Array | None = None
 
     def adapt(self, pool: Array, labelled: Array, target: Floats) -> None:
         """Take the rows (m, d) and targets (m,) to be fitted, and the pool (n, d) around them."""
-        quantiles = np.quantile(pool.astype(np.float64, copy=False), QUANTILES, axis=0)
+        quantiles = self._quantiles(pool)
         lowest, highest = quantiles[0], quantiles[-1]
         self._warped = torch.from_numpy((lowest >= 0) | (highest <= 0))
         self._varies = torch.from_numpy(highest > lowest)
         self._rows = torch.from_numpy(np.concatenate([quantiles, labelled]))
         self._target = torch.from_numpy(target.copy())
         self._warps_target = can_warp(target)
+
+    def _quantiles(self, pool: Array) -> Floats:
+        """(QUANTILES, d), found once for a pool. A sort is quicker than so many selections."""
+        if pool is not self._pool:
+            ranks, positions = QUANTILES * (len(pool) - 1), np.arange(len(pool))
+            columns = [np.interp(ranks, positions, np.sort(column)) for column in pool.T]
+            self._pool, self._pool_quantiles = pool, np.column_stack(columns)
+        return self._pool_quantiles
 
     def powers(self) -> tuple[Tensor, Tensor]:
         """Of each input column (d,) and of the target (1,)."""

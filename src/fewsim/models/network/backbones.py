@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from fewsim.arrays import Array
 from fewsim.errors import InputError
 from fewsim.models.network.scaling import Scaling
+from fewsim.options import items, whole_number
 
 Shape = tuple[int, ...]
 
@@ -64,8 +65,8 @@ class CNN(Backbone):
     width: int = 128
 
     def __post_init__(self) -> None:
-        _require_sizes("channels", self.channels)
-        _require_sizes("width", [self.width])
+        self.channels = _sizes("channels", self.channels)
+        self.width = whole_number("width", self.width, least=1)
 
     def check(self, shape: Shape) -> None:
         _require_images(shape)
@@ -114,8 +115,8 @@ class PeriodicCNN(Backbone):
     width: int = 128
 
     def __post_init__(self) -> None:
-        _require_sizes("channels", self.channels)
-        _require_sizes("width", [self.width])
+        self.channels = _sizes("channels", self.channels)
+        self.width = whole_number("width", self.width, least=1)
 
     def check(self, shape: Shape) -> None:
         _require_images(shape)
@@ -165,7 +166,7 @@ class MLP(Backbone):
     emphasis: Sequence[float] | None = None
 
     def __post_init__(self) -> None:
-        _require_sizes("widths", self.widths)
+        self.widths = _sizes("widths", self.widths)
         if self.symmetries is not None:
             group = np.asarray(self.symmetries)
             if group.ndim != 2 or (np.sort(group) != np.arange(group.shape[1])).any():
@@ -243,7 +244,5 @@ def _require_images(shape: Shape) -> None:
         )
 
 
-def _require_sizes(name: str, sizes: Sequence[int]) -> None:
-    listed = isinstance(sizes, Sequence) and len(sizes) > 0
-    if not (listed and all(isinstance(size, int) and size > 0 for size in sizes)):
-        raise InputError(f"{name} must hold positive whole numbers, not {sizes!r}")
+def _sizes(name: str, sizes: Sequence[int]) -> list[int]:
+    return [whole_number(f"each of {name}", size, least=1) for size in items(name, sizes, 1)]

@@ -7,7 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from fewsim.arrays import Array, Floats, Rows
+from fewsim.arrays import Array, Floats, Rows, pieces
+from fewsim.learning.posterior import row_products
 
 LENGTH = 3.0
 """The length scale, in typical distances of a standardised row from the pool's centre."""
@@ -17,8 +18,6 @@ NOISES = torch.logspace(-7, 0, 15, dtype=torch.float64)
 """The noise variances to choose from, as shares of the prior variance."""
 MISFIT_SHARE = 0.1
 """Of the leave-one-out error. Without it, rows near a label get intervals that are too narrow."""
-KERNEL_ENTRIES = 2**16
-"""The kernel is evaluated in pieces of about this size, which stay in the CPU's cache."""
 
 
 class InvariantProcess:
@@ -67,12 +66,9 @@ class InvariantProcess:
         variance = (prior / len(self.views) - explained.norm(dim=1).square()).clamp(min=0)
 
         def covariance(rows: Rows, few_rows: Rows) -> Floats:
-            many, few = torch.from_numpy(rows.copy()), torch.from_numpy(few_rows.copy())
-            if 4 * len(rows) < len(points):
-                known = explained[many] @ explained[few].T
-            else:
-                known = (explained @ explained[few].T)[many]  # cheaper than a copy of most rows
-            return self._kernel(points[many], points[few]).sub_(known).mul_(self.amplitude).numpy()
+            many, few = (torch.tensor(points.numpy()[some]) for some in (rows, few_rows))
+            known = row_products(explained.numpy(), rows, few_rows)
+            return self.amplitude * (self._kernel(many, few).numpy() - known)
 
         return (explained @ self.whitened).numpy(), self.amplitude * variance.numpy(), covariance
 
@@ -84,8 +80,8 @@ class InvariantProcess:
         moved = few[:, self.views].transpose(0, 1).flatten(0, 1)
         norms = moved.square().sum(1)
         kernel = many.new_empty(len(many), len(few))
-        step = max(32, KERNEL_ENTRIES // max(1, len(moved)))
-        for piece, out in zip(many.split(step), kernel.split(step), strict=True):
+        for rows in pieces(len(many), len(moved), least=32):
+            piece, out = many[rows], kernel[rows]
             squares = torch.addmm(norms, piece, moved.T, alpha=-2)
             distances = squares.add_(piece.square().sum(1, keepdim=True)).clamp_(min=0).sqrt_()
             torch.mean(_matern(distances).view(len(piece), len(self.views), len(few)), 1, out=out)

@@ -8,8 +8,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from fewsim.errors import InputError, whole_number
+from fewsim.errors import InputError
 from fewsim.models.network.adadelta import Adadelta
+from fewsim.options import choice, flag, number, whole_number
 
 DEFAULT_STEPS = 600
 PADDING = -1
@@ -45,12 +46,12 @@ class Recipe:
         lengths = [name for name in ("steps", "epochs") if getattr(self, name) is not None]
         if len(lengths) > 1:
             raise InputError("steps and epochs are both set: make one of them null")
-        self._require_counts(*lengths, "batch_size")
-        self._require_choice("optimiser", "adamw", "adadelta")
-        self._require_choice("compile", True, False)
-        self._require_choice("bfloat16", True, False)
-        self._require_range("learning_rate", math.ulp(0), math.inf, "above 0")
-        self._require_range("weight_decay", 0, math.inf, "from 0")
+        for name in (*lengths, "batch_size"):
+            setattr(self, name, whole_number(name, getattr(self, name), least=1))
+        choice("optimiser", self.optimiser, "adamw", "adadelta")
+        self.compile, self.bfloat16 = flag("compile", self.compile), flag("bfloat16", self.bfloat16)
+        self.learning_rate = number("learning_rate", self.learning_rate, above=0)
+        self.weight_decay = number("weight_decay", self.weight_decay, least=0)
 
     def schedule(self, n: int, generator: torch.Generator, padded: bool) -> tuple[Tensor, Tensor]:
         """The rows (updates, batch) and rates (updates,) of a fit, on the generator's device.
@@ -80,15 +81,3 @@ class Recipe:
         return torch.optim.AdamW(
             weights, rate, weight_decay=self.weight_decay, fused=True, capturable=rate.is_cuda
         )
-
-    def _require_counts(self, *names: str) -> None:
-        for name in names:
-            whole_number(name, getattr(self, name), least=1)
-
-    def _require_choice(self, name: str, *choices: object) -> None:
-        if (value := getattr(self, name)) not in choices:
-            raise InputError(f"{name} must be one of {', '.join(map(str, choices))}, not {value!r}")
-
-    def _require_range(self, name: str, least: float, limit: float, in_words: str) -> None:
-        if not (isinstance(value := getattr(self, name), int | float) and least <= value < limit):
-            raise InputError(f"{name} must be a number {in_words}, not {value!r}")

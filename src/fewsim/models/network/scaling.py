@@ -1,14 +1,12 @@
 """Standardising a network's inputs in double precision, before they are rounded to single."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from fewsim.arrays import Array, Floats
+from fewsim.arrays import Array, Floats, pieces
 from fewsim.errors import InputError
 
-BLOCK_VALUES = 2**17
 FARTHEST = 1e6
 """Standardised inputs are clipped here, so that a wild one overflows nothing."""
 
@@ -41,8 +39,8 @@ class Scaling:
         span = np.where(varies, high - low, 1.0)
         # In units of the span about its low end, squares neither overflow nor lose the variance.
         total, squares = np.zeros_like(low), np.zeros_like(low)
-        for block in _blocks(inputs):
-            unit = (block[:, shared] - low) / span
+        for piece in pieces(len(inputs), inputs[0].size, least=1):
+            unit = (inputs[piece].reshape(-1, inputs[0].size)[:, shared] - low) / span
             total += unit.sum((0, 1))
             squares += np.einsum("nkg,nkg->g", unit, unit)
         count = len(inputs) * len(shared)
@@ -67,10 +65,3 @@ def require_finite(inputs: Array) -> None:
     """Refuse NaN and infinity, without a copy of the inputs."""
     if not np.isfinite([inputs.min(initial=0), inputs.max(initial=0)]).all():
         raise InputError("a network's inputs must be finite, but they hold NaN or infinity")
-
-
-def _blocks(inputs: Array) -> Iterator[Array]:
-    rows = max(1, BLOCK_VALUES // inputs[0].size)
-    for start in range(0, len(inputs), rows):
-        block = inputs[start : start + rows]
-        yield block.reshape(len(block), -1)

@@ -5,16 +5,17 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from fewsim.arrays import Array, Floats, Rows, State
+from fewsim.arrays import Array, Floats, State
 from fewsim.devices import resolve_device
 from fewsim.errors import InputError
 from fewsim.learning.contracts import Labels, Surrogate
-from fewsim.learning.posterior import AffineLink, Posterior
+from fewsim.learning.posterior import AffineLink, Posterior, row_products
 from fewsim.models.network.backbones import MLP, Backbone, Shape
 from fewsim.models.network.clipped import ClippedMaximum
 from fewsim.models.network.kernel import InvariantProcess
@@ -27,6 +28,7 @@ from fewsim.models.network.last_layer import (
 from fewsim.models.network.network import Augmentation, Network
 from fewsim.models.network.recipe import Recipe
 from fewsim.models.network.scaling import Scaling, require_finite
+from fewsim.options import choice, flag, number, whole_number
 
 BLOCK_ROWS = 1024
 """Rows that are standardised and sent to the device at once."""
@@ -76,14 +78,15 @@ class NetworkSurrogate(Recipe, Surrogate):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._require_choice("last_layer", "exact", *VARIATIONAL)
-        self._require_choice("kl_reduction", "mean", "sum")
-        self._require_choice("scale_target", True, False)
-        self._require_counts("members", "dropout_masks")
+        choice("last_layer", self.last_layer, "exact", *VARIATIONAL)
+        choice("kl_reduction", self.kl_reduction, "mean", "sum")
+        self.scale_target = flag("scale_target", self.scale_target)
+        self.members = whole_number("members", self.members, least=1)
+        self.dropout_masks = whole_number("dropout_masks", self.dropout_masks, least=1)
         if self.threads is not None:
-            self._require_counts("threads")
-        self._require_range("dropout", 0, 1, "from 0 and below 1")
-        self._require_range("process_share", 0, math.nextafter(1, 2), "from 0 to 1")
+            self.threads = whole_number("threads", self.threads, least=1)
+        self.dropout = number("dropout", self.dropout, least=0, below=1)
+        self.process_share = number("process_share", self.process_share, 0, 1)
         if self.process_share and not isinstance(self.backbone, MLP):
             raise InputError("process_share must be 0 unless the backbone is an MLP")
         if not (self.parts is None or callable(self.parts)):
@@ -139,14 +142,9 @@ class NetworkSurrogate(Recipe, Surrogate):
                 return Posterior(
                     mean, variance, of_rows, process.noise, features, self._link, process.misfit
                 )
-
-        def covariance(rows: Rows, few_rows: Rows) -> Floats:
-            if 4 * len(rows) < len(factor):
-                return factor[rows] @ factor[few_rows].T
-            return (factor @ factor[few_rows].T)[rows]  # cheaper than a copy of most of the factor
-
         noise = np.mean([network.last_layer.noise.item() for network in self._members()])
         variance = np.einsum("nk,nk->n", factor, factor)
+        covariance = partial(row_products, factor)
         return Posterior(mean, variance, covariance, float(noise), features, self._link)
 
     def state(self) -> State:
