@@ -1,6 +1,7 @@
 import json
 import os
 import signal
+import subprocess
 import sys
 import time
 from collections import Counter
@@ -144,6 +145,36 @@ def test_a_killed_worker_takes_its_programs_along(tmp_path, script, strays):
     assert not strays()
 
 
+def test_a_worker_takes_job_after_job_and_a_dead_one_is_replaced(tmp_path, script, strays):
+    command = Command(script('echo $PPID > "$2"'), tmp_path / "s", "pid", retries=0, workers=1)
+    with closing(Jobs(command)) as jobs:
+
+        def worker_of(row):
+            jobs.start(POOL.take(np.array([row])))
+            (result,) = jobs.finished()
+            return int(result.values["pid"])
+
+        first = worker_of(0)
+        assert worker_of(1) == first
+        os.kill(first, signal.SIGTERM)
+        os.waitid(os.P_PID, first, os.WEXITED | os.WNOWAIT)
+        assert worker_of(2) != first
+    assert not strays(patience=0)
+
+
+def test_an_idle_worker_ends_with_a_killed_fewsim(tmp_path, strays):
+    program = f"""
+import numpy, os
+from fewsim.campaign.command import Command, Jobs, Pool
+jobs = Jobs(Command("echo {{id}}", {str(tmp_path)!r}))
+jobs.start(Pool.numbered(numpy.ones((2, 3, 3))))
+assert next(jobs.finished()).values
+os.kill(os.getpid(), 9)
+"""
+    assert subprocess.run([sys.executable, "-c", program]).returncode == -signal.SIGKILL
+    assert not strays()
+
+
 @pytest.mark.parametrize(
     "options, words",
     [
@@ -178,10 +209,10 @@ def test_a_restart_takes_over_slurm_jobs_and_resubmits_a_lost_one(tmp_path, scri
 
     def finish(id_):
         (folder,) = tmp_path.glob(f"s/{id_}-*")
-        node = LocalWorkers()
-        node.start([folder])
-        while not node.has_ended(folder):
-            time.sleep(0.01)
+        with closing(LocalWorkers()) as node:
+            node.start([folder])
+            while not node.has_ended(folder):
+                time.sleep(0.01)
 
     with closing(Jobs(command)) as jobs:
         jobs.start(POOL)

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import logging
-import math
 import re
 import shlex
 import shutil
@@ -20,12 +19,13 @@ import numpy as np
 from fewsim.campaign import worker
 from fewsim.campaign.exchange import INPUT_FORMATS, read_output, write_input
 from fewsim.campaign.workers import LocalWorkers, SlurmWorkers, Workers
-from fewsim.errors import InputError, SimulationError, whole_number
+from fewsim.errors import InputError, SimulationError
 from fewsim.files.atomic import atomic_path
 from fewsim.files.sheets import column_key
 from fewsim.files.structures import file_name
 from fewsim.learning.contracts import Oracle, Result
 from fewsim.learning.pool import Pool
+from fewsim.options import choice, number, whole_number
 from fewsim.progress import progress
 
 SLURM_WORKERS = 50
@@ -77,14 +77,12 @@ class Command(Oracle):
             re.search(r"\{(input|id|folder)\}", x) for x in [*self.arguments, str(self.directory)]
         ):
             raise InputError("oracle.command needs {input}, as in 'python sim.py {input} {output}'")
-        for key, choices in (("input_format", INPUT_FORMATS), ("launcher", ("local", "slurm"))):
-            if (value := getattr(self, key)) not in choices:
-                raise InputError(f"oracle.{key} must be one of {', '.join(choices)}, not {value!r}")
-        if not (isinstance(self.timeout, int | float) and 0 < self.timeout < math.inf):
-            raise InputError(f"oracle.timeout must be a number of seconds, not {self.timeout!r}")
-        whole_number("oracle.retries", self.retries, least=0)
+        choice("oracle.input_format", self.input_format, *INPUT_FORMATS)
+        choice("oracle.launcher", self.launcher, "local", "slurm")
+        self.timeout = number("oracle.timeout", self.timeout, above=0)
+        self.retries = whole_number("oracle.retries", self.retries, least=0)
         if self.workers is not None:
-            whole_number("oracle.workers", self.workers, least=1)
+            self.workers = whole_number("oracle.workers", self.workers, least=1)
 
     @property
     def prints_result(self) -> bool:
@@ -166,8 +164,7 @@ class Jobs:
                 if result.error is not None:  # it has been recorded, and may be asked for again
                     (job.path / worker.RESULT).unlink(missing_ok=True)
             if not ended:
-                waited = time.monotonic() - waiting_since
-                time.sleep(min(worker.POLL_SECONDS / 2 + waited / 50, LONGEST_POLL_SECONDS))
+                worker.pause(waiting_since, LONGEST_POLL_SECONDS)
 
     def close(self) -> None:
         """Stop the programs on this machine; those on SLURM go on."""

@@ -1,4 +1,4 @@
-"""Runs one job's program within its time limit, and leaves no process of it behind.
+"""Runs a job's program within its time limit, and leaves no process of it behind.
 
 The worker is a process of its own, here or on a cluster's node, so that it can clean up after a
 fewsim that was killed. It imports only the standard library, and so starts at once.
@@ -34,8 +34,21 @@ POLL_SECONDS = 0.02
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
 
 
-def work(folder: str, parent: int | None = None) -> None:
-    """Run the job in this folder, unless it has a result. SIGTERM or the parent's end stops it."""
+def serve(parent: int) -> None:
+    """Run the jobs whose folders come as lines of JSON on standard input, until one is stopped."""
+    for folder in map(json.loads, sys.stdin):
+        with Path(folder, LOG).open("ab") as log:
+            os.dup2(log.fileno(), sys.stderr.fileno())
+        if not work(folder, parent):
+            return
+
+
+def work(folder: str, parent: int | None = None) -> bool:
+    """Run the job in this folder, unless it has a result.
+
+    Returns:
+        False if SIGTERM or the parent's end has stopped it.
+    """
     import fcntl  # Windows has none, and must still be able to import this module
 
     signals: list[int] = []
@@ -51,13 +64,19 @@ def work(folder: str, parent: int | None = None) -> None:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 break
             time.sleep(POLL_SECONDS)
-        if is_stopped() or (path / RESULT).exists():
-            return
-        started = time.monotonic()
-        outcome = _attempt(path, is_stopped)
-        if "output" in outcome or not is_stopped():
-            with atomic_path(path / RESULT) as draft:
-                draft.write_text(json.dumps(outcome | {"seconds": time.monotonic() - started}))
+        if not (is_stopped() or (path / RESULT).exists()):
+            started = time.monotonic()
+            outcome = _attempt(path, is_stopped)
+            if "output" in outcome or not is_stopped():
+                with atomic_path(path / RESULT) as draft:
+                    draft.write_text(json.dumps(outcome | {"seconds": time.monotonic() - started}))
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    return not is_stopped()
+
+
+def pause(waiting_since: float, longest: float) -> None:
+    """Sleep between two looks, for 2% of the wait so far: little is lost, and few are needed."""
+    time.sleep(min(0.001 + (time.monotonic() - waiting_since) / 50, longest))
 
 
 def _attempt(path: Path, is_stopped: Callable[[], bool]) -> dict[str, Any]:
@@ -79,15 +98,15 @@ def _attempt(path: Path, is_stopped: Callable[[], bool]) -> dict[str, Any]:
             )
         except (OSError, ValueError) as error:
             return {"error": f"the program did not start: {error}"}
-        deadline, most = time.monotonic() + job["timeout"], log.tell() + MAX_LOG_BYTES
+        started, most = time.monotonic(), log.tell() + MAX_LOG_BYTES
         try:
             (path / GROUP).write_text(str(process.pid))
             while process.poll() is None and not is_stopped():
-                if time.monotonic() > deadline:
+                if time.monotonic() - started > job["timeout"]:
                     return {"error": f"no result within the time limit of {job['timeout']:g} s"}
                 if max(log.tell(), printed.tell()) > most:
                     return {"error": f"it printed more than {MAX_LOG_BYTES:,} bytes"}
-                time.sleep(POLL_SECONDS)
+                pause(started, POLL_SECONDS)
         finally:
             _kill_all(process)
             (path / GROUP).unlink(missing_ok=True)
@@ -144,4 +163,4 @@ def _prctl(option: int, value: int) -> None:
 
 
 if __name__ == "__main__":
-    work(sys.argv[1], int(sys.argv[2]))
+    serve(int(sys.argv[1]))

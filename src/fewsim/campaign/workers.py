@@ -1,5 +1,6 @@
 """Where jobs run: on this machine, or as SLURM arrays."""
 
+import json
 import logging
 import math
 import os
@@ -43,38 +44,51 @@ class Workers(ABC):
 
 
 class LocalWorkers(Workers):
-    """A process for each job. They stop their programs when fewsim ends, however it ends."""
+    """Processes that take job after job. They stop their programs however fewsim ends."""
 
     def __init__(self) -> None:
-        self._processes: dict[Path, subprocess.Popen[bytes]] = {}
+        self._busy: dict[Path, subprocess.Popen[bytes]] = {}
+        self._idle: list[subprocess.Popen[bytes]] = []
 
     def start(self, jobs: Sequence[Path]) -> None:
         for job in jobs:
             (job / worker.GROUP).unlink(missing_ok=True)
-            with (job / worker.LOG).open("ab") as errors:
-                self._processes[job] = subprocess.Popen(
-                    [sys.executable, "-P", "-m", worker.__name__, str(job), str(os.getpid())],
-                    stdin=subprocess.DEVNULL,
-                    stdout=errors,
-                    stderr=errors,
-                    start_new_session=True,  # out of reach of what kills fewsim's whole group
-                )
+            process = self._busy[job] = self._free_process()
+            assert process.stdin
+            with suppress(BrokenPipeError):  # it has just died, which `has_ended` will find
+                process.stdin.write(f"{json.dumps(str(job))}\n".encode())
 
     def has_ended(self, job: Path) -> bool:
-        if job not in self._processes:
+        if job not in self._busy:
             return True
-        if self._processes[job].poll() is None:
+        process = self._busy[job]
+        if process.poll() is None and not (job / worker.RESULT).exists():
             return False
-        if self._processes.pop(job).returncode == -signal.SIGKILL:
+        self._idle.append(self._busy.pop(job))
+        if process.returncode == -signal.SIGKILL:
             with suppress(OSError, ValueError):
                 os.killpg(int((job / worker.GROUP).read_text()), signal.SIGKILL)
         return True
 
     def close(self) -> None:
-        for process in self._processes.values():
+        processes, self._busy, self._idle = [*self._busy.values(), *self._idle], {}, []
+        for process in processes:
             process.terminate()
-        while self._processes:
-            self._processes.popitem()[1].wait()
+        for process in processes:
+            process.communicate()
+
+    def _free_process(self) -> "subprocess.Popen[bytes]":
+        while self._idle:
+            if (process := self._idle.pop()).poll() is None:
+                return process
+            process.communicate()  # closes its pipe
+        return subprocess.Popen(
+            [sys.executable, "-P", "-m", worker.__name__, str(os.getpid())],
+            bufsize=0,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            start_new_session=True,  # out of reach of what kills fewsim's whole group
+        )
 
 
 class SlurmWorkers(Workers):
