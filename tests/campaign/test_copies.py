@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.spatial.distance import cdist
 
 from fewsim.campaign.copies import SYMMETRIES, find_copies
 from fewsim.campaign.outside import outside_pool
@@ -57,6 +58,21 @@ def test_rows_like_the_pool_are_inside_and_distant_ones_outside(rows, columns):
         alike[:, 0] += 12e-3
         assert outside_pool(pool, alike).all()
     assert np.mean(false_alarms) < 0.03
+
+
+@pytest.mark.parametrize("shape", [(1, 3), (2, 3), (7, 2), (2500, 2), (2500, 6), (1200, 3, 4)])
+def test_outside_is_what_all_pairs_of_distances_say(shape):
+    rng = np.random.default_rng(1)
+    pool, rows = rng.normal(size=shape), rng.normal(0, 1.5, (1500, *shape[1:]))
+    axis = 0 if pool.ndim == 2 else None
+    low, span = pool.min(axis), np.maximum(np.ptp(pool, axis), 1e-5)
+    ours, theirs = (((x - low) / span).reshape(len(x), -1) for x in (pool, rows))
+    sample = np.random.default_rng(0).choice(len(pool), min(len(pool), 1000), replace=False)
+    within = cdist(ours, ours[sample])
+    within[sample, range(len(sample))] = np.inf
+    is_far = cdist(theirs, ours[sample]).min(axis=1) > 1.25 * within.min(axis=1).max()
+    expected = is_far | (abs(theirs - 0.5) > 0.75).any(axis=1)
+    np.testing.assert_array_equal(outside_pool(pool, rows), expected)
 
 
 def test_a_new_combination_or_a_changed_constant_is_outside():

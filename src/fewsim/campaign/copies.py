@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from functools import lru_cache
 from itertools import permutations, product
 
@@ -25,27 +25,24 @@ def check_symmetry(symmetry: Collection[str]) -> None:
 
 def find_copies(values: Array, symmetry: Collection[str] = ()) -> dict[int, int]:
     """For each row of (n, ...) that repeats an earlier one, the first of them. Linear in n."""
-    if not symmetry:
-        return _repeats(range(len(values)), lambda row: _digest(values[row]))
+    first: dict[bytes, int] = {}
+    copies = {}
+    for row in _suspects(values) if symmetry else range(len(values)):
+        images = map(_digest, _images(values[row], symmetry) if symmetry else [values[row]])
+        if (original := first.setdefault(next(images), row)) == row:
+            first |= dict.fromkeys(images, row)
+        else:
+            copies[row] = original
+    return copies
+
+
+def _suspects(values: Array) -> list[int]:
+    """The rows that share their fingerprint."""
     step = CELLS_PER_BLOCK // values[0].size + 1
     blocks = (values[start : start + step] for start in range(0, len(values), step))
     prints = np.concatenate([_fingerprints(block) for block in blocks]).tolist()
     counts = Counter(prints)
-    suspects = [row for row, fingerprint in enumerate(prints) if counts[fingerprint] > 1]
-    canonical: dict[bytes, bytes] = {}
-
-    def key(row: int) -> bytes:
-        if (exact := _digest(values[row])) not in canonical:
-            canonical[exact] = min(map(_digest, _images(values[row], symmetry)))
-        return canonical[exact]
-
-    return _repeats(suspects, key)
-
-
-def _repeats(rows: Collection[int], key: Callable[[int], bytes]) -> dict[int, int]:
-    first: dict[bytes, int] = {}
-    originals = {row: first.setdefault(key(row), row) for row in rows}
-    return {row: original for row, original in originals.items() if original != row}
+    return [row for row, fingerprint in enumerate(prints) if counts[fingerprint] > 1]
 
 
 def _digest(values: Array) -> bytes:
@@ -66,7 +63,7 @@ def _mixed(words: Array) -> Array:
 
 
 def _images(structure: Array, symmetry: Collection[str]) -> Iterator[Array]:
-    """The structure under each point symmetry, and then at a shift that its content decides."""
+    """The structure, then its mirrors and turns, each at a shift that its content decides."""
     turns, axes = "turns" in symmetry, range(structure.ndim)
     sides, flip = turns or "sides" in symmetry, turns or "flip" in symmetry
     steps = list(product((1, -1)[: 1 + flip], *[(1, -1)[: 1 + sides]] * (structure.ndim - 1)))

@@ -142,6 +142,11 @@ class RunFolder:
         with reading(self.path / INPUTS), np.load(self.path / INPUTS) as archive:
             return archive["ids"].tolist()
 
+    def read_featuriser_state(self) -> State:
+        """What the featuriser learned from the pool, likewise."""
+        with reading(self.path / INPUTS), np.load(self.path / INPUTS) as archive:
+            return _unprefixed("featuriser/", archive)
+
     def write_inputs(self, stored: StoredInputs) -> None:
         """Store the featurised pool."""
         state = _prefixed("featuriser/", stored.featuriser_state)
@@ -203,5 +208,5 @@ def _prefixed(prefix: str, state: Mapping[str, Array]) -> State:
     return {prefix + name: array for name, array in state.items()}
 
 
-def _unprefixed(prefix: str, arrays: State) -> State:
-    return {name.removeprefix(prefix): a for name, a in arrays.items() if name.startswith(prefix)}
+def _unprefixed(prefix: str, arrays: Mapping[str, Array]) -> State:
+    return {name.removeprefix(prefix): arrays[name] for name in arrays if name.startswith(prefix)}

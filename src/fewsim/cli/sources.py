@@ -33,9 +33,8 @@ def given_pool(
     if isinstance(structures, Path | str):
         return read_pool(structures, None), []
     if not isinstance(table, Path | str):
-        return _in_memory(
-            table if structures is None else structures, table is not None, columns
-        ), []
+        data = table if structures is None else structures
+        return _in_memory(data, table is not None, columns), []
     sheet = read_table(table)
     for name in [*exclude, *(columns or ())]:
         sheet.text(name)  # refuses a column that is not there
@@ -56,18 +55,11 @@ def _in_memory(data: Data, is_table: bool, columns: Sequence[str] | None) -> Poo
         raise InputError(f"{wanted} as the shape, not {values.shape}")
     if values.dtype.kind not in "biuf" or not np.isfinite([values.min(), values.max()]).all():
         raise InputError("every value must be a finite real number")
+    ids = list(map(str, data.ids if isinstance(data, Pool) else range(len(values))))
     if not is_table:
-        values = values.view(np.uint8) if values.dtype == bool else values
-        return (
-            Pool(list(map(str, data.ids)), values)
-            if isinstance(data, Pool)
-            else Pool.numbered(values)
-        )
-    values = values.astype(np.float64)
+        return Pool(ids, values.view(np.uint8) if values.dtype == bool else values)
+    values = values.astype(np.float64, copy=False)
     if isinstance(data, Pool) and data.columns is not None:
-        pool = Pool(list(map(str, data.ids)), values, data.columns)
+        pool = Pool(ids, values, data.columns)
         return pool.select(columns) if columns else pool
-    names = columns or [f"x{column}" for column in range(values.shape[1])]
-    return Pool(
-        list(map(str, data.ids if isinstance(data, Pool) else range(len(values)))), values, names
-    )
+    return Pool(ids, values, columns or [f"x{column}" for column in range(values.shape[1])])

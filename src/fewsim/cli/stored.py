@@ -41,7 +41,7 @@ def fitted_featuriser(folder: RunFolder, config: Mapping[str, Any]) -> Featurise
     """The folder's featuriser, with what it learned from the pool."""
     make_importable(config)
     featuriser: Featuriser = build(config["features"])
-    featuriser.state = folder.read_inputs().featuriser_state
+    featuriser.state = folder.read_featuriser_state()
     return featuriser
 
 
