@@ -239,7 +239,7 @@ def test_a_benchmark_shows_its_status_and_takes_no_results(fewsim, table):
         ("ask dir=c out=c/labels.csv", "overwrite"),
         ("ask dir=c retry=s1", "never asked"),
         ("tell dir=c", "results=FILE"),
-        ("status dir=c format=xml", "text or json"),
+        ("status dir=c format=xml", "one of text, json"),
         ("predict dir=c out=p.csv", "no label of 'y'"),
         ("predict dir=c out=p.csv target=q", "no target 'q'"),
         ("run dir=c", "give oracle="),

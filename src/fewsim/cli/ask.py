@@ -11,15 +11,15 @@ from fewsim.errors import InputError
 from fewsim.files.structures import file_name, write_structures
 from fewsim.files.writers import csv_text, write_csv
 from fewsim.learning.pool import Pool
+from fewsim.options import choice
 
 
 def execute(composed: DictConfig) -> None:
     """Print the next ids, and write them or their structures to `out`."""
     config = plain(composed)
     campaign = Campaign(config["dir"], config["device"])
-    out, suffix = config["out"] and Path(config["out"]), config["format"]
-    if suffix not in INPUT_FORMATS:
-        raise InputError(f"format must be one of {', '.join(INPUT_FORMATS)}, not {suffix!r}")
+    out = config["out"] and Path(config["out"])
+    suffix = choice("format", config["format"], *INPUT_FORMATS)
     if out:
         campaign.folder.refuse_as_output(out)
         is_file = out.suffix.lower() in (".csv", ".npz")

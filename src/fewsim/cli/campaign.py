@@ -28,13 +28,14 @@ from fewsim.cli.choices import GROUPS, choose
 from fewsim.cli.config import build, say_reading
 from fewsim.cli.extensions import make_importable
 from fewsim.cli.sources import Data, given_pool
-from fewsim.errors import InputError, whole_number
+from fewsim.errors import InputError
 from fewsim.files.sheets import column_key
 from fewsim.learning.contracts import Logger, Oracle, Result
 from fewsim.learning.goal import direction
 from fewsim.learning.learner import Learner
 from fewsim.learning.pool import Pool
 from fewsim.learning.schedule import Schedule
+from fewsim.options import whole_number
 
 Results = Path | str | Mapping[Any, Any]
 """A table's path; or for each id a number, numbers by name, or None for a failure."""
@@ -82,8 +83,8 @@ class Campaign:
         """
         path, targets = Path(path), _checked_targets(target)
         _refuse_started(path)
-        whole_number("initial", initial, least=1)
-        whole_number("seed", seed, least=0)
+        initial = whole_number("initial", initial, least=1)
+        seed = whole_number("seed", seed, least=0)
         check_symmetry(symmetry or ())
         if goal is not None:
             direction(goal)
@@ -156,7 +157,7 @@ class Campaign:
 
     def ask(self, n: int = 10) -> list[str]:
         """The next n ids to simulate, or as many as are left. They become pending."""
-        whole_number("n", n, least=1)
+        n = whole_number("n", n, least=1)
         learner = self._learner()
         self._measure(learner)
         if len(ids := learner.ask(n)) < n:

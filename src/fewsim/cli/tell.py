@@ -5,6 +5,7 @@ from omegaconf import DictConfig
 from fewsim.cli.campaign import Campaign
 from fewsim.cli.config import plain
 from fewsim.errors import InputError
+from fewsim.options import flag
 
 
 def execute(composed: DictConfig) -> None:
@@ -12,13 +13,12 @@ def execute(composed: DictConfig) -> None:
     config = plain(composed)
     if bool(config["results"]) == bool(config["release"]):
         raise InputError("give either results=FILE or release=pending, failed or ids; see --help")
-    if not isinstance(config["replace"], bool):
-        raise InputError(f"replace must be true or false, not {config['replace']!r}")
+    replace = flag("replace", config["replace"])
     campaign = Campaign(config["dir"])
     if config["release"]:
         done = f"released {len(campaign.release(config['release']))}"
     else:
-        news = campaign.tell(config["results"], config["replace"])
+        news = campaign.tell(config["results"], replace)
         failed = sum(result.error is not None for result in news)
         done = f"recorded {len(news) - failed} results and {failed} failures"
         done = done if news else "nothing new"
