@@ -3,6 +3,7 @@ import html
 import json
 import math
 import os
+import pickle
 import re
 import shutil
 import subprocess
@@ -11,15 +12,17 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.decomposition import PCA
 
 from fewsim.campaign.folder import RunFolder, StoredInputs
 from fewsim.campaign.ledger import Forecast
 from fewsim.files.writers import write_csv
 from fewsim.learning.contracts import Result
 from fewsim.learning.pool import Pool
+from fewsim.reporting.grouping import group_runs
 from fewsim.reporting.report import write_report
 from fewsim.reporting.runs import find_runs
-from fewsim.reporting.studies import group_runs
+from fewsim.reporting.scatter import _principal_components
 from fewsim.reporting.summary import Outcome
 
 MARKUP = "<script>console.error(1)</script>$\\x^$"
@@ -115,6 +118,29 @@ def test_the_tables_hold_every_round_and_the_closed_forms(full):
     assert math.isnan(summary.loc[f"'={MARKUP}", "saving"])
 
 
+@pytest.mark.parametrize("standardise", [False, True])
+@pytest.mark.parametrize("unit", [1e-15, 1e9])
+@pytest.mark.parametrize("shape", [(3, 2), (50, 2), (200, 12), (15, 6, 9)])
+def test_the_picks_are_shown_in_the_components_that_scikit_learn_finds(shape, unit, standardise):
+    values = np.random.default_rng(0).normal(5, 1, shape).cumsum(axis=-1) * unit
+    flat = values.reshape(len(values), -1)
+    flat = flat / (flat.std(axis=0) if standardise else 1)
+    peer = PCA(2, svd_solver="full").fit(flat)
+    pool, rows = Pool.numbered(values), np.arange(len(values))
+    shares, (background, picked) = _principal_components(pool, [rows], standardise)
+    np.testing.assert_allclose(shares, peer.explained_variance_ratio_, rtol=1e-5)
+    close = {"atol": 1e-4 * abs(picked).max()}
+    np.testing.assert_allclose(abs(picked), abs(peer.transform(flat)), **close)
+    np.testing.assert_allclose(np.sort(background, axis=0), np.sort(picked, axis=0), **close)
+
+
+@pytest.mark.parametrize("shape", [(2, 2), (2, 30), (40, 2), (40, 30)])
+def test_a_pool_along_one_line_has_one_component(shape):
+    pool = Pool.numbered(np.outer(np.arange(shape[0]), np.ones(shape[1])))
+    shares, (scores,) = _principal_components(pool, [], standardise=False)
+    np.testing.assert_allclose([*shares, *scores[:, 1]], [1] + [0] * (1 + shape[0]), atol=1e-6)
+
+
 def test_names_stay_text(full):
     assert "<script" not in (full / "report" / "index.html").read_text(encoding="utf-8")
     for name in ("curves.csv", "summary.csv"):
@@ -205,7 +231,16 @@ def test_verdicts(tmp_path, runs, text):
     assert outcomes(tmp_path)["demo", "igs"].saving_text == text
 
 
-def test_damage_is_named_and_spares_the_rest(tmp_path):
+def on_copies(function, items, description):
+    """As `parallel_map` works in other processes, which share nothing with this one."""
+    for item in items:
+        their_function, their_item = pickle.loads(pickle.dumps((function, item)))
+        yield pickle.loads(pickle.dumps(their_function(their_item)))
+
+
+def test_damage_is_named_and_spares_the_rest(tmp_path, monkeypatch):
+    for module in ("runs", "report"):
+        monkeypatch.setattr(f"fewsim.reporting.{module}.parallel_map", on_copies)
     for seed in range(5):
         write_run(tmp_path / f"run{seed}", seed=seed)
     (tmp_path / "run1" / "ledger.jsonl").write_text("nonsense\n")
@@ -280,7 +315,7 @@ def test_photonic_cells_get_their_bands(tmp_path):
     [
         (["dir=."], "no run can be read under"),
         (["dir=absent"], "absent is not a folder"),
-        (["dir=.", "metric=rmse"], "metric must be mae or mse"),
+        (["dir=.", "metric=rmse"], "metric must be one of mae, mse"),
     ],
 )
 def test_mistakes_get_one_line(fewsim, tmp_path, arguments, message):

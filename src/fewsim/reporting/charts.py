@@ -21,7 +21,7 @@ STYLE: dict[Any, Any] = {
     "axes.formatter.useoffset": False,
     "legend.frameon": False,
     "pdf.fonttype": 42,
-    "savefig.dpi": 200,
+    "figure.dpi": 200,
 }
 GUIDE: dict[str, Any] = {"color": "#333333", "linestyle": ":", "linewidth": 1}
 MARKED_POINTS = 15

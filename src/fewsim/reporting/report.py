@@ -5,6 +5,7 @@ import logging
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from importlib.metadata import version
 from importlib.resources import files
 from itertools import chain
@@ -15,16 +16,17 @@ import jinja2
 import matplotlib.style
 import numpy as np
 
-from fewsim.errors import InputError
 from fewsim.files.atomic import atomic_path
 from fewsim.files.writers import write_csv
-from fewsim.progress import progress
+from fewsim.options import choice
+from fewsim.parallel import parallel_map
 from fewsim.reporting.charts import STYLE, Chart
 from fewsim.reporting.curves import calibration_charts, diagnostic_charts, learning_charts
+from fewsim.reporting.grouping import group_runs
 from fewsim.reporting.pictures import structure_charts
 from fewsim.reporting.runs import Run, find_runs
 from fewsim.reporting.scatter import feature_charts, pick_charts, prediction_charts
-from fewsim.reporting.studies import Study, group_runs, shown_value
+from fewsim.reporting.studies import Study, shown_value
 from fewsim.reporting.summary import Outcome, number
 
 CHARTS = (
@@ -53,29 +55,21 @@ def write_report(root: Path | str, metric: str | None = None) -> Report:
         root: A run folder, or a folder with runs at any depth.
         metric: The error that savings are read from, mae or mse; see `Outcome.of`.
     """
-    if metric not in (None, "mae", "mse"):
-        raise InputError(f"metric must be mae or mse, not {metric!r}")
+    if metric is not None:
+        choice("metric", metric, "mae", "mse")
     root, problems = Path(root), list[str]()
     studies = group_runs(find_runs(root, problems), problems)
     out = root / "report"
     _write_curves(out / "curves.csv", studies)
     for stale in chain(out.glob("study[0-9]*-*.png"), out.glob("study[0-9]*-*.pdf")):
         stale.unlink()
-    sections: list[dict[str, Any]] = []
-    with progress("Studies", len(studies)) as advance, matplotlib.style.context(["default", STYLE]):
-        for position, study in enumerate(studies, 1):
-            charts = chain.from_iterable(draw(study) for draw in CHARTS)
-            sections.append(
-                {
-                    "study": study,
-                    "outcomes": [Outcome.of(study, series, metric) for series in study.series],
-                    "figures": [_save(chart, out, f"study{position}") for chart in charts],
-                    "winners": _winners(study),
-                    "settings": {key: shown_value(study.settings, key) for key in study.settings},
-                    "provenance": _provenance(study.runs),
-                }
-            )
-            advance(1)
+    sections = list(
+        parallel_map(partial(_section, out.absolute()), list(enumerate(studies, 1)), "Studies")
+    )
+    for section, study in zip(sections, studies, strict=True):
+        section["study"] = study
+        section["outcomes"] = [Outcome.of(study, series, metric) for series in study.series]
+        problems += section["problems"]
     outcomes = [outcome for section in sections for outcome in section["outcomes"]]
     records = [outcome.record() for outcome in outcomes]
     write_csv(out / "summary.csv", list(records[0]), (list(row.values()) for row in records))
@@ -84,6 +78,21 @@ def write_report(root: Path | str, metric: str | None = None) -> Report:
         log.warning("%s", problem)
     _write_page(out / "index.html", name=root.resolve().name, sections=sections, problems=problems)
     return Report(out / "index.html", outcomes)
+
+
+def _section(out: Path, numbered: tuple[int, Study]) -> dict[str, Any]:
+    """Write a study's figures; returns them with the rest that is read from its runs' files."""
+    position, study = numbered
+    with matplotlib.style.context(["default", STYLE]):
+        charts = chain.from_iterable(draw(study) for draw in CHARTS)
+        figures = [_save(chart, out, f"study{position}") for chart in charts]
+    return {
+        "figures": figures,
+        "winners": _winners(study),
+        "settings": {key: shown_value(study.settings, key) for key in study.settings},
+        "provenance": _provenance(study.runs),
+        "problems": [problem for run in study.runs for problem in run.problems],
+    }
 
 
 def _write_curves(path: Path, studies: Sequence[Study]) -> None:
@@ -95,8 +104,9 @@ def _write_curves(path: Path, studies: Sequence[Study]) -> None:
     ]
     metrics = list(dict.fromkeys(name for _, _, run in runs for name in run.metrics))
     rows = (
-        [study.experiment, study.model, series.sampler, run.seed, *values, study.name, run.name]
+        [*names, *values, study.name, run.name]
         for study, series, run in runs
+        for names in [(study.experiment, study.model, series.sampler, run.seed)]
         for values in zip(*(_cells(run, name) for name in metrics), strict=True)
     )
     write_csv(path, ["experiment", "model", "sampler", "seed", *metrics, "study", "run"], rows)
@@ -111,8 +121,10 @@ def _cells(run: Run, metric: str) -> list[float]:
 def _save(chart: Chart, out: Path, prefix: str) -> dict[str, Any]:
     """Write a chart as PNG and PDF; returns what the page shows of it."""
     stem = f"{prefix}-{chart.name}"
+    if engine := chart.figure.get_layout_engine():
+        engine.execute(chart.figure)
+    chart.figure.set_layout_engine(None)  # with any engine, even "none", each file is drawn twice
     chart.figure.savefig(out / f"{stem}.png")
-    chart.figure.set_layout_engine("none")  # the layout is half of the work, and it is done
     chart.figure.savefig(out / f"{stem}.pdf", metadata={"CreationDate": None})
     return {
         "stem": stem,

@@ -4,7 +4,8 @@ import json
 import os
 import zlib
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 from zipfile import BadZipFile
@@ -18,7 +19,7 @@ from fewsim.errors import InputError
 from fewsim.files.archive import load_pool
 from fewsim.files.tables import read_table
 from fewsim.learning.pool import Pool
-from fewsim.progress import progress
+from fewsim.parallel import parallel_map
 from fewsim.reporting.provenance import PROVENANCE
 
 ESTIMATE_RATIO = "estimated_mae / mae"
@@ -41,7 +42,7 @@ class Run:
         metrics: A column (rounds,) for each metric, NaN where a round lacks it.
         labels: The first target's value by id, in the order asked.
         chosen: The labelled ids that the sampler chose, in that order.
-        problems: Where to note a damaged file.
+        problems: The files that were found damaged on demand.
     """
 
     path: Path
@@ -54,10 +55,10 @@ class Run:
     chosen: list[str]
     pending: int
     failed: int
-    problems: list[str]
+    problems: list[str] = field(default_factory=list)
 
     @classmethod
-    def read(cls, path: Path, name: str, problems: list[str]) -> "Run":
+    def read(cls, path: Path, name: str) -> "Run":
         """The run in a folder that has a ledger."""
         folder = RunFolder(path)
         ledger = folder.ledger
@@ -75,7 +76,13 @@ class Run:
         labels = {id_: ledger.values[id_][targets[0]] for id_ in ledger.labelled(targets[0])}
         chosen = [id_ for id_ in labels if id_ in ledger.forecasts]
         seed, counts = int(config.get("seed", 0)), (len(ledger.pending), len(ledger.failures))
-        return cls(path, name, config, targets, seed, metrics, labels, chosen, *counts, problems)
+        return cls(path, name, config, targets, seed, metrics, labels, chosen, *counts)
+
+    @property
+    def experiment(self) -> str:
+        """The experiment, or else the dataset; the target for the user's own data."""
+        name = self.config.get("choices.experiment") or self.config.get("choices.dataset", "files")
+        return ", ".join(self.targets) if name in ("files", "campaign") else str(name)
 
     def curve(self, metric: str, over: str = "n_labels") -> tuple[Floats, Floats] | None:
         """The positions and values of the rounds that measured this metric, if any did."""
@@ -134,22 +141,24 @@ def find_runs(root: Path, problems: list[str]) -> list[Run]:
     """Every readable run at or under `root`. The others are named in `problems`."""
     if not root.is_dir():
         raise InputError(f"{root} is not a folder; give dir=DIR as for `fewsim run`")
-    paths = sorted(_run_folders(root))
-    runs = []
-    with progress("Runs", len(paths)) as advance:
-        for path in paths:
-            name = root.resolve().name if path == root else path.relative_to(root).as_posix()
-            try:
-                if not (path / LEDGER).exists():
-                    raise InputError(f"it has no {LEDGER}")
-                runs.append(Run.read(path, name, problems))
-            except UNREADABLE as error:
-                problems.append(f"{name} is left out: {_first_line(error)}")
-            advance(1)
+    top = root.absolute()  # for other processes
+    found = list(parallel_map(partial(_run_or_problem, top), sorted(_run_folders(top)), "Runs"))
+    runs = [run for run in found if isinstance(run, Run)]
+    problems += [problem for problem in found if isinstance(problem, str)]
     if not runs:
         cause = problems[0] if problems else "start one with `fewsim run dir=DIR`"
         raise InputError(f"no run can be read under {root}; {cause}")
     return runs
+
+
+def _run_or_problem(root: Path, path: Path) -> Run | str:
+    name = root.resolve().name if path == root else path.relative_to(root).as_posix()
+    try:
+        if not (path / LEDGER).exists():
+            raise InputError(f"it has no {LEDGER}")
+        return Run.read(path, name)
+    except UNREADABLE as error:
+        return f"{name} is left out: {_first_line(error)}"
 
 
 def _run_folders(root: Path) -> Iterator[Path]:

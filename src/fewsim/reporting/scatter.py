@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.ticker import MaxNLocator
+from scipy.sparse.linalg import svds
 
 from fewsim.arrays import Floats, Rows
 from fewsim.learning.pool import Pool
@@ -16,6 +17,8 @@ from fewsim.reporting.studies import Series, Study
 BINS = 10
 ROWS_PER_BIN = 5
 POOL_ROWS_SHOWN = 3000
+POOL_CELLS_SHOWN = 2**24
+"""Of large structures, fewer are shown, and the components are theirs."""
 PICKS_SHOWN = 100
 FEATURES_SHOWN = 40
 SELECTED = "selected:"
@@ -145,16 +148,22 @@ def _principal_components(
     pool: Pool, picks: list[Rows], standardise: bool
 ) -> tuple[Floats, list[Floats]] | None:
     """The two variance shares, and the scores (k, 2) of a sample of the pool and of the picks."""
-    from sklearn.decomposition import PCA
-
-    sample = np.random.default_rng(0).permutation(len(pool))[:POOL_ROWS_SHOWN]
     flat = pool.values.reshape(len(pool), -1)
-    fitted = flat[sample].astype(np.float64)
-    spread = fitted.std(axis=0)
+    count = np.clip(POOL_CELLS_SHOWN // flat.shape[1], 10, POOL_ROWS_SHOWN)
+    sample = flat[np.random.default_rng(0).permutation(len(pool))[:count]].astype(np.float64)
+    centre, spread = sample.mean(axis=0), sample.std(axis=0)
     if not (np.isfinite(spread).all() and spread.any()):
         return None
     scale = np.where(spread > 0, spread, 1) if standardise else 1
-    components = PCA(2, svd_solver="randomized", random_state=0).fit(fitted / scale)
-    centre, axes = components.mean_, components.components_.T
-    scores = [(flat[rows] / scale - centre) @ axes for rows in [sample, *picks]]
-    return components.explained_variance_ratio_, scores
+    sample -= centre
+    sample /= scale
+    size = np.linalg.norm(sample)
+    sample = np.pad(sample / size, (0, 1))  # ARPACK needs more rows and columns than components
+    _, values, vectors = svds(
+        sample, 2, tol=1e-3, v0=np.random.default_rng(0).random(min(sample.shape))
+    )
+    order = np.argsort(-values)
+    axes = vectors[order, :-1].T
+    axes *= np.sign(axes[abs(axes).argmax(axis=0), [0, 1]])
+    scores = [(flat[rows] - centre) / scale @ axes for rows in picks]
+    return values[order] ** 2, [size * (sample[:-1, :-1] @ axes), *scores]

@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import Any, Literal
 
 from fewsim.campaign.folder import RunFolder
-from fewsim.errors import InputError
 from fewsim.files.atomic import atomic_path
 from fewsim.learning.contracts import Logger
+from fewsim.options import choice
 
 STATE = "wandb/fewsim.json"
 """The W&B id of a run folder, and how much W&B had of it when it last finished."""
@@ -37,8 +37,7 @@ class WandbLogger(Logger):
     entity: str | None = None
 
     def __post_init__(self) -> None:
-        if self.mode not in ("offline", "online"):
-            raise InputError(f"logger.mode must be offline or online, not {self.mode!r}")
+        choice("logger.mode", self.mode, "offline", "online")
 
     def open(self, folder: Path, config: Mapping[str, Any]) -> None:
         self._folder, self._config = folder.absolute(), config

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import wandb
 from PIL import Image
 from scipy.special import ndtri
@@ -12,6 +11,7 @@ from scipy.special import ndtri
 from fewsim.arrays import Array
 from fewsim.campaign.folder import CONFIG, EXAMPLES, INPUTS, LEDGER, TEST_PREDICTIONS, RunFolder
 from fewsim.files.archive import load_pool
+from fewsim.files.tables import Table, read_table
 
 PARITY_ROWS = 5000
 PICTURE_PIXELS = 192
@@ -22,9 +22,9 @@ def final_media(folder: RunFolder, target: str) -> Mapping[str, Any]:
     """The plots of the test rows and the table of structures, where the run has them."""
     media: dict[str, Any] = {}
     if (folder.path / TEST_PREDICTIONS).exists():
-        test = pd.read_csv(folder.path / TEST_PREDICTIONS, converters={"id": str})
-        shown = wandb.Table(dataframe=test.sample(min(len(test), PARITY_ROWS), random_state=0))
-        media["parity"] = wandb.plot.scatter(shown, "label", "mean", title=f"Parity of {target}")
+        test = read_table(folder.path / TEST_PREDICTIONS)
+        title = f"Parity of {target}"
+        media["parity"] = wandb.plot.scatter(_sample(test), "label", "mean", title=title)
         media["calibration"] = wandb.plot.line(
             _calibration(test), "nominal", "observed", title="Calibration"
         )
@@ -42,12 +42,19 @@ def model_artifact(folder: RunFolder, name: str) -> wandb.Artifact:
     return artifact
 
 
-def _calibration(test: pd.DataFrame) -> wandb.Table:
+def _sample(test: Table) -> wandb.Table:
+    rows = np.random.default_rng(0).permutation(len(test))[:PARITY_ROWS]
+    numbers = np.column_stack([test.numbers(name) for name in test.columns])
+    data = [[test.ids[row], *numbers[row].tolist()] for row in rows]
+    return wandb.Table(columns=["id", *test.columns], data=data)
+
+
+def _calibration(test: Table) -> wandb.Table:
     """The share of labels within mean ± z·std, against the share that a Gaussian has there."""
     nominal = np.linspace(0.05, 0.95, 19).round(2)
-    error, std = (test["mean"] - test["label"]).abs().to_numpy(), test["std"].to_numpy()
+    error, std = abs(test.numbers("mean") - test.numbers("label")), test.numbers("std")
     observed = (error <= ndtri((1 + nominal[:, None]) / 2) * std).mean(axis=1)
-    return wandb.Table(dataframe=pd.DataFrame({"nominal": nominal, "observed": observed}))
+    return wandb.Table(columns=["nominal", "observed"], data=np.c_[nominal, observed].tolist())
 
 
 def _structures(folder: RunFolder, target: str) -> wandb.Table:
