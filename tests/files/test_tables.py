@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from fewsim.errors import InputError
-from fewsim.files import reading, sheets
+from fewsim.files import delimited, parquet, reading, workbooks
 from fewsim.files.tables import read_table, table_pool
 
 CLEAN = "id,Länge,gap\n007,0.25,1.234\n1e5,-1.5,2\nNA,1e-3,\n"
@@ -92,6 +92,24 @@ def test_parquet_keeps_whole_ids_and_every_digit(tmp_path):
         table = read_table(path)
         assert table.ids == list(map(str, index))
         assert_array_equal(table.numbers("x"), values)
+
+
+def test_parquet_text_is_measured_before_it_is_repeated(tmp_path, monkeypatch):
+    path = tmp_path / "t.parquet"
+    frame = pd.DataFrame({"note": ["x" * 1000, None, "é"] * 100, "x": [1.5, None, 2] * 100})
+    frame.to_parquet(path, row_group_size=200)
+    table = read_table(path)
+    assert table.text("note") == ["x" * 1000, "", "é"] * 100
+    assert_array_equal(table.numbers("x"), frame.x)
+    monkeypatch.setattr(parquet, "MAX_TEXT_BYTES", 50_000)
+    with pytest.raises(InputError, match="100,100 characters"):
+        read_table(path)
+
+
+def test_changing_the_numbers_does_not_change_the_table(saved):
+    table = read_table(saved(CLEAN))
+    table.numbers("gap")[:] = 0
+    assert_is_clean(table)
 
 
 def test_workbook_with_a_cover_sheet_and_formulas_that_were_never_computed(tmp_path):
@@ -215,8 +233,8 @@ def test_limits(tmp_path, monkeypatch, kind, limit):
     path = tmp_path / f"t.{kind}"
     frame = pd.DataFrame(np.ones((5, 5)), columns=list("abcde"))
     getattr(frame, "to_excel" if kind == "xlsx" else f"to_{kind}")(path)
-    for module in (reading, sheets):
-        monkeypatch.setattr(module, limit, 4)
+    for module in (reading, delimited, workbooks, parquet):
+        monkeypatch.setattr(module, limit, 4, raising=False)
     with pytest.raises(InputError, match="limit of"):
         read_table(path)
 

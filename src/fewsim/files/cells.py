@@ -76,7 +76,7 @@ class Notation:
     def numbers(self, cells: Array) -> tuple[Floats, list[int]]:
         """A column's values, and the positions of the cells that hold no number."""
         if cells.dtype != TEXT:
-            return cells.astype(np.float64), []
+            return cells.astype(np.float64, copy=False), []
         texts = cells.tolist()
         joined = "".join(texts)
         if "_" not in joined and self._other_mark not in joined:

@@ -3,9 +3,10 @@
 import json
 import math
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeVar
 
 from fewsim.errors import InputError
 
@@ -17,6 +18,8 @@ MAX_TEXT_BYTES = 2 * 2**30
 """A text file, or an unpacked workbook or Parquet file."""
 MAX_STRUCTURE_CELLS = 512**3
 MAX_POOL_BYTES = 16 * 2**30
+
+Read = TypeVar("Read")
 
 
 @contextmanager
@@ -61,14 +64,32 @@ def check_pool_size(shape: Sequence[int], bytes_per_cell: int) -> None:
     check_array_size(shape, bytes_per_cell)
 
 
+def check_table_size(rows: int, columns: int) -> None:
+    check_limit(rows, MAX_ROWS, "rows")
+    check_limit(columns, MAX_COLUMNS, "columns")
+    check_limit(rows * columns, MAX_TABLE_CELLS, "cells")
+
+
 def read_text(path: Path) -> str:
     """The text of a UTF-8, UTF-16 or Windows-1252 file, with its line ends as they are."""
-    check_limit(path.stat().st_size, MAX_TEXT_BYTES, "bytes of text")
-    data = path.read_bytes()
+    return with_encoding(path, lambda encoding: "".join(text_blocks(path, encoding)))
+
+
+def with_encoding(path: Path, read: Callable[[str], Read]) -> Read:
+    """`read(encoding)` for the form of Unicode that the file starts in, or else Windows-1252."""
+    with path.open("rb") as file:
+        start = file.read(4)
     try:
-        text = data.decode(json.detect_encoding(data))
+        return read(json.detect_encoding(start))
     except UnicodeDecodeError:
-        text = data.decode("cp1252")
-    if "\0" in text:
-        raise InputError("this is not a text file, or it is damaged")
-    return text
+        return read("cp1252")
+
+
+def text_blocks(path: Path, encoding: str) -> Iterator[str]:
+    """A file's text in pieces, with its line ends as they are."""
+    check_limit(path.stat().st_size, MAX_TEXT_BYTES, "bytes of text")
+    with path.open(encoding=encoding, newline="") as file:
+        while block := file.read(2**17):
+            if "\0" in block:
+                raise InputError("this is not a text file, or it is damaged")
+            yield block
