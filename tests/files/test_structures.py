@@ -1,8 +1,10 @@
+import pickle
 import re
 import struct
 import tracemalloc
 import zipfile
 import zlib
+from contextlib import chdir
 
 import h5py
 import numpy as np
@@ -15,6 +17,7 @@ from PIL import Image
 from scipy.io import savemat
 
 from fewsim.errors import InputError
+from fewsim.files import folders, grids
 from fewsim.files.structures import describe_reading, file_name, read_structures, write_structures
 from fewsim.learning.pool import Pool
 
@@ -92,6 +95,35 @@ def test_two_real_values_are_untouched(tmp_path, suffix):
     for row, cell in enumerate(permittivity):
         (np.save if suffix == ".npy" else tifffile.imwrite)(tmp_path / f"{row}{suffix}", cell)
     assert_holds(read_structures(tmp_path), permittivity)
+
+
+@pytest.mark.parametrize("last", [[1, 2], [0.5, 300], [1, 2, 3]])
+def test_each_file_is_read_once_whenever_it_turns_out_to_hold_no_phases(
+    tmp_path, monkeypatch, last
+):
+    cells = [PHASES[0] + 1, PHASES[1] + 1, np.resize(last, (6, 7))]
+    for row, cell in enumerate(cells):
+        np.save(tmp_path / f"{row}.npy", cell)
+    opened = []
+    monkeypatch.setattr(folders, "read_grid", lambda p: opened.append(p) or grids.read_grid(p))
+    assert_holds(read_structures(tmp_path), np.stack(cells))
+    assert len(opened) == 3
+
+
+def test_workers_in_another_folder_read_relative_paths(tmp_path, monkeypatch):
+    def elsewhere(function, items, description):
+        with chdir(tmp_path / "other"):
+            return list(map(pickle.loads(pickle.dumps(function)), items))
+
+    monkeypatch.setattr(folders, "parallel_map", elsewhere)
+    monkeypatch.chdir(tmp_path)
+    for folder, phases in (("cells", PHASES[0]), ("other/cells", PHASES[1])):
+        (tmp_path / folder).mkdir(parents=True)
+        np.save(f"{folder}/0.npy", phases)
+    assert_holds(read_structures("cells"), PHASES[:1])
+    (tmp_path / "cells" / "1.png").write_text("no image")
+    with pytest.raises(InputError, match=r"^cells.1\.png: the file is damaged"):
+        read_structures("cells")
 
 
 def save_pages(path, **options):
@@ -313,6 +345,8 @@ def test_describe_reading():
         "phases 0 (dark) and 1 (light), 50.0% of phase 1"
     )
     assert describe_reading(Pool.numbered(VOLUME[None] + 1.5)).endswith("values from 1.5 to 2.5")
+    assert describe_reading(Pool.numbered(PHASES[1:] * 1.0)).endswith("50.0% of phase 1")
+    assert describe_reading(Pool.numbered(np.arange(3)[None, None] / 2)).endswith("from 0 to 1")
 
 
 @pytest.mark.parametrize("name", ["out.npz", "out"])

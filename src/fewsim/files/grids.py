@@ -23,6 +23,7 @@ from fewsim.files.reading import (
 IMAGE_SUFFIXES = (".png", ".tif", ".tiff")
 TEXT_SUFFIXES = (".txt", ".dat")
 
+_SHAPE_OF_GRID = re.compile(r"'shape': \(\d+, \d")  # in the header of an .npy file
 _LINE_OF_NUMBERS = re.compile(r"\s*[-+.\d][-+.\deE]*[ \t]+[-+.\d][-+.\deE \t]*(\r|\n|\Z)")
 
 
@@ -35,7 +36,7 @@ def read_grid(path: Path) -> tuple[Array, bool]:
         grid, coloured = _brightness(pixels)
     else:
         grid = map_npy(path) if suffix == ".npy" else _read_graspi(path)
-    grid = grid.squeeze()
+    grid = np.asarray(grid).squeeze()
     check_grid(grid.shape, grid.dtype)
     return grid, coloured
 
@@ -44,11 +45,11 @@ def holds_grid(path: Path) -> bool:
     """Whether a file in a folder is meant as a structure, unlike notes or a list of labels."""
     suffix = path.suffix.lower()
     if suffix in TEXT_SUFFIXES:
-        with path.open("rb") as file:
-            start = file.read(1000).decode("ascii", "ignore").replace("\0", "")
-        return bool(_LINE_OF_NUMBERS.match(start))
+        return bool(_LINE_OF_NUMBERS.match(_start(path)))
     with reading(path):
-        return suffix in IMAGE_SUFFIXES or map_npy(path).ndim > 1
+        if suffix in IMAGE_SUFFIXES or _SHAPE_OF_GRID.search(_start(path)):
+            return True
+        return map_npy(path).ndim > 1
 
 
 def check_grid(shape: tuple[int, ...], dtype: np.dtype) -> None:
@@ -62,9 +63,14 @@ def check_grid(shape: tuple[int, ...], dtype: np.dtype) -> None:
 
 def map_npy(path: Path) -> Array:
     """An .npy file, memory-mapped and read-only. An array of objects cannot be mapped."""
-    array = np.lib.format.open_memmap(path, mode="r")
+    array = np.lib.format.open_memmap(str(path), mode="r")  # A Path would be resolved first.
     check_pool_size(array.shape, array.itemsize)
     return array
+
+
+def _start(path: Path) -> str:
+    with path.open("rb") as file:
+        return file.read(1000).decode("ascii", "ignore").replace("\0", "")
 
 
 def _read_graspi(path: Path) -> Array:
@@ -89,7 +95,9 @@ def _read_graspi(path: Path) -> Array:
         if len(lengths := {len(row.split()) for row in rows if row[0] != "#"}) > 1:
             raise InputError(f"the lines hold from {min(lengths)} to {max(lengths)} values")
         values = np.loadtxt(rows)
-    return values.astype(np.uint8) if np.isin(values, range(256)).all() else values
+    with np.errstate(invalid="ignore"):
+        small = values.astype(np.uint8)
+    return small if np.array_equal(small, values) else values
 
 
 def _read_with_pillow(path: Path) -> Array:
