@@ -1,3 +1,5 @@
+import zipfile
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -16,6 +18,17 @@ def test_a_pool_and_its_extras_come_back(tmp_path, pool):
     assert (again.ids, again.columns, again.checksum) == (IDS, pool.columns, pool.checksum)
     assert_array_equal(again.values, pool.values, strict=True)
     assert {name: array.tolist() for name, array in extras.items()} == {"basis": [0, 1, 2]}
+
+
+def test_only_arrays_that_shrink_are_packed_and_numpy_reads_all(tmp_path):
+    noise = np.random.default_rng(0).normal(size=(50, 40, 30))
+    extras = {"noise": noise.T, "none": np.empty((0, 2)), "one": np.float64(2)}
+    save_pool(tmp_path / "a.npz", Pool.numbered(np.uint8(noise > 0)), extras)
+    with np.load(tmp_path / "a.npz") as arrays:
+        for name, array in {"structures": np.uint8(noise > 0), **extras}.items():
+            assert_array_equal(arrays[name], array, strict=True)
+        assert arrays.zip.getinfo("noise.npy").compress_type == zipfile.ZIP_STORED
+        assert arrays.zip.getinfo("structures.npy").compress_size < noise.size / 4
 
 
 def test_no_pickle_is_written_or_read(tmp_path):

@@ -105,3 +105,16 @@ def test_a_killed_job_loses_no_label_and_its_torn_line_is_ignored():
     path.write_text(path.read_text() + '["torn')
     assert labels(Sum(), POOL) == {"a": 6 / 7, "b": 22 / 7, "c": 38 / 7}
     assert CALLS == ["a", "b", "c"]
+
+
+def test_a_label_is_on_disk_at_once_and_a_line_is_read_when_it_is_complete():
+    results, other = CachedOracle(Sum()).label(POOL), CachedOracle(Sum())
+    next(results)
+    [path] = cache_folder("labels").glob("*/*.jsonl")
+    line = path.read_text()
+    results.close()
+    path.write_text(line[:20])
+    list(other.label(POOL.take(np.array([1]))))
+    path.write_text(line)
+    assert [result.values["y"] for result in other.label(POOL)] == [6 / 7, 22 / 7, 38 / 7]
+    assert CALLS == ["a", "b", "c"]

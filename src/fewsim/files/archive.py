@@ -1,12 +1,17 @@
 """fewsim's own pool files: an .npz of a pool and further arrays, without pickles."""
 
+import zipfile
+import zlib
 from pathlib import Path
 
 import numpy as np
 
-from fewsim.arrays import State
+from fewsim.arrays import Array, State
 from fewsim.files.atomic import atomic_path
 from fewsim.learning.pool import Pool
+
+LEVEL = 3
+"""Packs images three times as fast as zlib's default, and they unpack as fast."""
 
 
 def save_pool(path: Path, pool: Pool, extras: State | None = None) -> None:
@@ -16,8 +21,12 @@ def save_pool(path: Path, pool: Pool, extras: State | None = None) -> None:
         arrays["structures"] = pool.values
     else:
         arrays |= {"table": pool.values, "columns": np.array(pool.columns, dtype=str)}
-    with atomic_path(path) as draft, draft.open("wb") as file:
-        np.savez_compressed(file, allow_pickle=False, **arrays, **(extras or {}))
+    with atomic_path(path) as draft, zipfile.ZipFile(draft, "w", compresslevel=LEVEL) as archive:
+        for name, given in (arrays | (extras or {})).items():
+            array = np.asarray(given)
+            archive.compression = zipfile.ZIP_DEFLATED if _packs_well(array) else zipfile.ZIP_STORED
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, array, allow_pickle=False)
 
 
 def load_pool(path: Path) -> tuple[Pool, State]:
@@ -28,3 +37,9 @@ def load_pool(path: Path) -> tuple[Pool, State]:
     if "structures" in arrays:
         return Pool(ids, arrays.pop("structures")), arrays
     return Pool(ids, arrays.pop("table"), arrays.pop("columns").tolist()), arrays
+
+
+def _packs_well(array: Array) -> bool:
+    """Whether the start shrinks to a quarter, as phases do and measured numbers do not."""
+    start = array.flat[: 2**16].tobytes()
+    return 4 * len(zlib.compress(start, LEVEL)) < len(start)

@@ -19,6 +19,8 @@ from fewsim.files.archive import load_pool, save_pool
 from fewsim.learning.contracts import Cacheable, Featuriser, Generator, Oracle, Result
 from fewsim.learning.pool import Pool
 
+KEY_LENGTH = 32
+
 
 def cache_folder(*parts: str) -> Path:
     """A folder under FEWSIM_CACHE, or else under the user's cache."""
@@ -51,7 +53,7 @@ class CachedOracle(Oracle):
 
     def __init__(self, oracle: Oracle) -> None:
         self.oracle = oracle
-        self._known: dict[str, tuple[dict[str, float], float]] = {}
+        self._lines: dict[bytes, bytes] = {}
         self._bytes_read: dict[Path, int] = {}
         self._file_name = f"{uuid.uuid4().hex}.jsonl"
 
@@ -67,30 +69,29 @@ class CachedOracle(Oracle):
             self._read_new_lines(folder)
             missing = []
             for row, (id_, key) in enumerate(key_of.items()):
-                if key in self._known:
-                    values, seconds = self._known[key]
+                if known := self._lines.get(key.encode()):
+                    _, values, seconds = json.loads(known)
                     yield Result(id_, values, seconds=seconds)
                 else:
                     missing.append(row)
             if not missing:
                 return
             todo = pool if len(missing) == len(pool) else pool.take(np.array(missing))
-            for result in self.oracle.label(todo):
-                if result.error is None:
-                    line = json.dumps([key_of[result.id], result.values, result.seconds])
-                    with (folder / self._file_name).open("a") as file:
-                        file.write(line + "\n")
-                yield result
+            with (folder / self._file_name).open("a") as file:
+                for result in self.oracle.label(todo):
+                    if result.error is None:
+                        line = json.dumps([key_of[result.id], result.values, result.seconds])
+                        print(line, file=file, flush=True)
+                    yield result
 
     def _read_new_lines(self, folder: Path) -> None:
+        """File each line under the key that it starts with. Only those asked for are parsed."""
         for path in folder.glob("*.jsonl"):
             with path.open("rb") as file:
                 file.seek(self._bytes_read.setdefault(path, 0))
-                for line in file:
-                    if line.endswith(b"\n"):
-                        key, values, seconds = json.loads(line)
-                        self._known[key] = values, seconds
-                        self._bytes_read[path] += len(line)
+                text = file.read()
+            self._bytes_read[path] += text.rfind(b"\n") + 1
+            self._lines.update((line[2 : 2 + KEY_LENGTH], line) for line in text.split(b"\n")[:-1])
 
 
 def _once(
@@ -119,4 +120,4 @@ def _key(step: Cacheable, arguments: object = None) -> str:
 
 def _content_key(structure: Array) -> str:
     layout = f"{structure.shape}{structure.dtype.str}".encode()
-    return hashlib.sha256(layout + structure.tobytes()).hexdigest()[:32]
+    return hashlib.sha256(layout + structure.tobytes()).hexdigest()[:KEY_LENGTH]

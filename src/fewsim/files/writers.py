@@ -36,7 +36,9 @@ def _needs_guard(text: str) -> bool:
 
 
 def _line(row: Sequence[object]) -> str:
-    return (",".join(map(_cell, row)) or '""') + "\n"
+    spell = float.__repr__  # for NumPy's floats too
+    cells = [spell(x) if isinstance(x, float) and x == x else _cell(x) for x in row]
+    return (",".join(cells) or '""') + "\n"
 
 
 def _cell(value: object) -> str:
