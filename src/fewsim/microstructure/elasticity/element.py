@@ -59,10 +59,13 @@ def unknowns(dimension: int, nodes_per_axis: int) -> tuple[Array, Array]:
     return indices[0], indices[1:]
 
 
-def unit_strain(dimension: int, order: int, voigt_index: int) -> Floats:
-    """The element's unknowns (m,) under a unit strain; shear strains are engineering ones."""
-    along, across = VOIGT_AXES[dimension][voigt_index]
-    component, node = unknowns(dimension, order + 1)
+def unit_strain(axes: Sequence[int], order: int, voigt_index: int) -> Floats:
+    """The element's unknowns (m,) under a unit strain; shear strains are engineering ones.
+
+    The element's axis i is axis `axes[i]` of the structure.
+    """
+    along, across = map(axes.index, VOIGT_AXES[len(axes)][voigt_index])
+    component, node = unknowns(len(axes), order + 1)
     return (component == along) * node[across] / order
 
 

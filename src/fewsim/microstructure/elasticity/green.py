@@ -14,10 +14,11 @@ from numba import njit
 from fewsim.arrays import Array, Floats
 from fewsim.microstructure.elasticity import element
 
-LONGEST_DENSE_AXIS = 256
-"""Up to this length a matrix product is quicker than the FFT, above all for prime lengths."""
+LONGEST_DENSE_AXIS, LONGEST_DENSE_SMOOTH_AXIS = 256, 80
+"""A matrix product beats the FFT up to the first length, or the second if its factors are small."""
 SINGLE_PRECISION_CONDITION = 2e4
-"""Blocks that are conditioned worse than this need double precision."""
+"""Blocks that are conditioned worse than this need double precision. The transforms need it only
+beyond the square of this, because their rounding enters the energy squared."""
 WAVES_PER_BATCH = 512
 
 
@@ -28,7 +29,8 @@ class Green:
         dimension = len(shape)
         anisotropy = max(lame + 2, 1 / (lame + 2 / dimension))
         condition = anisotropy * (order * max(shape) / (2 * math.pi)) ** 2
-        self._dtype = np.float32 if condition < SINGLE_PRECISION_CONDITION else np.float64
+        block_dtype = np.float32 if condition < SINGLE_PRECISION_CONDITION else np.float64
+        self._dtype = np.float32 if condition < SINGLE_PRECISION_CONDITION**2 else np.float64
         self._transforms = [
             [
                 _AxisTransform(shape[axis], node[axis] / order, axis == component, self._dtype)
@@ -36,7 +38,7 @@ class Green:
             ]
             for component, *node in np.ndindex(dimension, *[order] * dimension)
         ]
-        self._blocks = _inverse_blocks(shape, order, lame, self._dtype)
+        self._blocks = _inverse_blocks(shape, order, lame, block_dtype)
         waves = [size // 2 + 1 for size in shape[:-1]]
         # The lines of a spectrum (sine or cosine on each leading axis) that share their blocks.
         lines = np.arange(math.prod(waves) * 2 ** len(waves))
@@ -68,25 +70,29 @@ class _AxisTransform:
         self._phase = np.exp(-1j * _wave_numbers(length) * position) * (1j if quarter_turn else 1)
         self._phase = self._phase.astype(np.result_type(dtype, np.complex64))
         self._dense: tuple[Array, Array] | None = None
-        if length <= LONGEST_DENSE_AXIS:
+        smooth = scipy.fft.next_fast_len(length) == length
+        if length <= (LONGEST_DENSE_SMOOTH_AXIS if smooth else LONGEST_DENSE_AXIS):
             forward = self.forward(np.eye(length, dtype=dtype))
             backward = self.backward(np.eye(2 * len(self._phase), dtype=dtype))
-            self._dense = forward, np.ascontiguousarray(backward)
+            self._dense = forward, backward
 
     def forward(self, values: Array) -> Array:
         """(length, rest) to (rest, 2·waves): transform the first axis, and make it the last."""
         lines = values.reshape(self._length, -1).T
         if self._dense:
             return lines.dot(self._dense[0])
-        return np.multiply(scipy.fft.rfft(lines), self._phase, order="C").view(values.dtype)
+        waves = np.ascontiguousarray(scipy.fft.rfft(lines))
+        waves *= self._phase
+        return waves.view(values.dtype)
 
     def backward(self, values: Array) -> Array:
-        """The inverse of `forward`."""
+        """The inverse of `forward`. It may overwrite the values."""
         lines = values.reshape(-1, 2 * len(self._phase))
         if self._dense:
             return self._dense[1].dot(lines.T)
-        waves = np.ascontiguousarray(lines).view(self._phase.dtype) * self._phase.conj()
-        return scipy.fft.irfft(waves, self._length).T
+        waves = lines.view(self._phase.dtype)
+        waves *= self._phase.conj()
+        return scipy.fft.irfft(waves.T, self._length, axis=0)
 
 
 def _wave_numbers(length: int) -> Floats:
@@ -126,14 +132,15 @@ def _inverse_blocks(shape: tuple[int, ...], order: int, lame: float, dtype: type
 @njit(cache=True, fastmath=True)
 def _multiply_blocks(spectrum: Array, blocks: Array, lines: Array) -> None:
     size, _, length = spectrum.shape
-    given = np.empty((size, length), spectrum.dtype)
+    product = np.empty((size, length), blocks.dtype)
     for wave in range(len(lines)):
         for line in lines[wave]:
             for i in range(size):
                 for k in range(length):
-                    given[i, k] = spectrum[i, line, k]
-                    spectrum[i, line, k] = 0
-            for i in range(size):
-                for j in range(size):
+                    product[i, k] = blocks[wave, i, 0, k] * spectrum[0, line, k]
+                for j in range(1, size):
                     for k in range(length):
-                        spectrum[i, line, k] += blocks[wave, i, j, k] * given[j, k]
+                        product[i, k] += blocks[wave, i, j, k] * spectrum[j, line, k]
+            for i in range(size):
+                for k in range(length):
+                    spectrum[i, line, k] = product[i, k]

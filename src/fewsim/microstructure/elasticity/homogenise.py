@@ -34,7 +34,10 @@ class UnitCell:
     """
 
     def __init__(self, phases: Array, lame: Floats, shear: Floats, order: int) -> None:
-        self._order, self._dimension, self._size = order, phases.ndim, phases.size
+        self._order, self._size = order, phases.size
+        # The inner loops run along the last axis, so that is made the longest.
+        self._axes = sorted(range(phases.ndim), key=phases.shape.__getitem__)
+        phases = np.ascontiguousarray(phases.transpose(self._axes))
         bulk = lame + 2 * shear / phases.ndim
         # The reference material for which the preconditioned spectrum is narrowest.
         reference_bulk = math.sqrt(bulk.min() / shear.min() * bulk.max() / shear.max())
@@ -58,7 +61,7 @@ class UnitCell:
         Raises:
             SimulationError: If that takes more than `max_iterations`.
         """
-        strains = np.array([element.unit_strain(self._dimension, self._order, i) for i in indices])
+        strains = np.array([element.unit_strain(self._axes, self._order, i) for i in indices])
         mean_matrix = sum(matrix * weights.sum() for matrix, weights in self._terms)
         voigt = strains @ mean_matrix @ strains.T
         work, gram = np.empty_like(voigt), np.empty_like(voigt)  # b_i·u_j and u_i·K·u_j
