@@ -115,10 +115,12 @@ def _spread(
     """
     buckets = np.empty((3, phases.size), np.intp)
     sizes = np.zeros(3, np.intp)
-    seeds = np.flatnonzero(distance < 1)
-    buckets[0, : seeds.size], sizes[0] = seeds, seeds.size
+    for pixel in range(phases.size):  # an assignment to a slice would take seconds to compile
+        if distance[pixel] < 1:
+            buckets[0, sizes[0]] = pixel
+            sizes[0] += 1
     level = 0
-    while level < limit and sizes.any():
+    while level < limit and sizes[0] + sizes[1] + sizes[2]:
         for pixel in buckets[level % 3, : sizes[level % 3]]:
             if distance[pixel] < level:  # it has since moved to an earlier bucket
                 continue

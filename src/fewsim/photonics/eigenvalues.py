@@ -43,7 +43,8 @@ def lowest_eigenvalues(terms: Array, weights: Floats, count: int) -> Floats:
         factors[:, : len(block)] = block.T
         np.matmul(packed, factors, out=matrices.reshape(-1, LANES))
         diagonal, coupling = _tridiagonalise(matrices, size, lanes)
-        values[start : start + LANES] = _bisect(diagonal, coupling, count, lanes).T[: len(block)]
+        found = _bisect(diagonal, coupling, diagonal[:, :lanes].sum(axis=0), count, lanes)
+        values[start : start + LANES] = found.T[: len(block)]
     return values
 
 
@@ -156,15 +157,14 @@ def _reflect(a: Floats, rows: int, v: Floats, p: Floats, total: Floats, lanes: n
 
 
 @_compiled
-def _bisect(diagonal: Floats, coupling: Floats, count: int, lanes: int) -> Floats:
+def _bisect(diagonal: Floats, coupling: Floats, trace: Floats, count: int, lanes: int) -> Floats:
     """The lowest eigenvalues (count, lanes). T - x has a negative pivot for each one below x."""
-    values, pivots, below = (
-        np.empty((count, lanes)),
-        np.empty((count, lanes)),
-        np.empty((count, lanes)),
-    )
+    values = np.zeros((count, lanes))
+    pivots, below = np.zeros((count, lanes)), np.zeros((count, lanes))
     step = np.sqrt(DYNAMIC_RANGE)
-    values[:] = diagonal[:, :lanes].sum(axis=0) / step
+    for b in range(count):  # assigning an array to a slice would take seconds to compile
+        for s in range(lanes):
+            values[b, s] = trace[s] / step
     for _ in range(BISECTIONS):
         step = np.sqrt(step)
         pivots[:], below[:] = 1, 0

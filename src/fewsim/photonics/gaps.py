@@ -66,7 +66,7 @@ def refined_edges(bands: BandStructure) -> tuple[Floats, Floats]:
         misfits /= np.abs(best[edges])
         hopeful = np.flatnonzero(gains + _by_edge(DOUBT, best)[edges] * misfits > TOLERANCE)
         ranked = hopeful[np.argsort(-(gains + misfits)[hopeful])]
-        kept = _first_few(ranked, edges, targets, steps[:, 0], _by_edge(SEARCHES, best))
+        kept = _first_few(ranked, edges, targets, steps.ravel(), _by_edge(SEARCHES, best))
         if not len(kept):
             break
         arrived = np.abs(moves[kept]).max(axis=1, keepdims=True) < REACH
@@ -141,7 +141,7 @@ def _climb(fits: Floats, reach: float) -> tuple[Floats, Floats]:
                     if height > peak:
                         peak, place = height, (x, y)
             spacing /= 2.5
-        peaks[n], places[n] = peak, place
+        peaks[n], (places[n, 0], places[n, 1]) = peak, place
     return places, peaks
 
 
