@@ -66,11 +66,8 @@ class Composites(Generator):
 
     def generate(self, n: int, seed: int) -> Pool:
         n, seed = options.whole_number("n", n, 0), options.whole_number("seed", seed, 0)
-        structures = np.empty((n, *self.shape), dtype=np.uint8)
         drawn = parallel_map(functools.partial(self._draw, seed), range(n), "Generating")
-        for index, structure in enumerate(drawn):
-            structures[index] = structure
-        return Pool.numbered(structures)
+        return Pool.numbered(np.fromiter(drawn, (np.uint8, tuple(self.shape)), n))
 
     def _draw(self, seed: int, index: int) -> Array:
         rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(index,)))

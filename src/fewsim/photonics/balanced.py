@@ -1,6 +1,7 @@
 """A pool in which every second cell has a band gap."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -58,24 +59,28 @@ class BalancedCells(LevelSetCells):
                         "widen the range from min_permittivity to max_permittivity"
                     )
                 size = min(missing[False] or DRAWS_PER_GAP * missing[True], LARGEST_ROUND)
-                cells = np.array([self.draw(seed, index) for index in range(drawn, drawn + size)])
+                draw = partial(self.draw if missing[False] else self._draw_screened, seed)
+                cells = parallel_map(draw, range(drawn, drawn + size), "Drawing cells")
                 drawn += size
-                if not missing[False]:
-                    rough = np.fromiter(parallel_map(rough_gap, cells, "Screening"), float)
-                    cells = cells[rough > SCREEN_MARGIN]
-                for cell, has_gap in _classified(cells, oracle):
+                for cell, has_gap in _classified([c for c in cells if c is not None], oracle):
                     gaps_seen += has_gap
                     if missing[has_gap]:
-                        kept[has_gap].append(cell.copy())
+                        kept[has_gap].append(cell)
                         missing[has_gap] -= 1
                         advance(1)
         (rng,) = np.random.default_rng(seed).spawn(1)
         return Pool.numbered(rng.permutation(np.array(kept[True] + kept[False])))
 
+    def _draw_screened(self, seed: int, index: int) -> Array | None:
+        cell = self.draw(seed, index)
+        return cell if rough_gap(cell) > SCREEN_MARGIN else None
 
-def _classified(cells: Array, oracle: Oracle) -> list[tuple[Array, bool]]:
+
+def _classified(cells: list[Array], oracle: Oracle) -> list[tuple[Array, bool]]:
     """Each cell, in order, with whether it has a gap."""
-    pool = Pool.numbered(cells)
+    if not cells:
+        return []
+    pool = Pool.numbered(np.array(cells))
     results = {result.id: result for result in oracle.label(pool)}
     solved = [row for row, id_ in enumerate(pool.ids) if results[id_].error is None]
     return [(cells[row], results[pool.ids[row]].values["gap"] > 0) for row in solved]

@@ -1,6 +1,7 @@
 """Unit cells of square photonic crystals: drawing them, and checking a user's."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -10,7 +11,7 @@ from fewsim.arrays import Array, Floats
 from fewsim.errors import InputError
 from fewsim.learning.contracts import Generator
 from fewsim.learning.pool import Pool
-from fewsim.progress import progress
+from fewsim.parallel import parallel_map
 
 CONVENTION = "values are relative permittivities on a square unit cell; axis 0 is x, axis 1 is y"
 SAMPLES_PER_PIXEL = 4
@@ -62,12 +63,8 @@ class LevelSetCells(Generator):
 
     def generate(self, n: int, seed: int) -> Pool:
         n, seed = options.whole_number("n", n, 1), options.whole_number("seed", seed, 0)
-        cells = np.empty((n, self.resolution, self.resolution), dtype=np.float32)
-        with progress("Drawing cells", n) as advance:
-            for index in range(n):
-                cells[index] = self.draw(seed, index)
-                advance(1)
-        return Pool.numbered(cells)
+        cells = parallel_map(partial(self.draw, seed), range(n), "Drawing cells")
+        return Pool.numbered(np.fromiter(cells, (np.float32, (self.resolution,) * 2), n))
 
     def draw(self, seed: int, index: int) -> Array:
         """The float32 permittivity (resolution, resolution) of one cell of this seed."""
@@ -83,6 +80,7 @@ class LevelSetCells(Generator):
         rank = int(quantile * (level.size - 1))
         is_above = level > np.partition(level.ravel(), rank)[rank]
 
-        averaging = np.eye(self.resolution).repeat(SAMPLES_PER_PIXEL, axis=1) / SAMPLES_PER_PIXEL
-        fraction = averaging @ is_above @ averaging.T
+        rows = is_above.reshape(-1, SAMPLES_PER_PIXEL, samples).sum(axis=1, dtype=np.uint8)
+        weights = np.full(SAMPLES_PER_PIXEL, SAMPLES_PER_PIXEL**-2)
+        fraction = (rows.reshape(-1, SAMPLES_PER_PIXEL) @ weights).reshape(self.resolution, -1)
         return (below + (above - below) * fraction).astype(np.float32)
