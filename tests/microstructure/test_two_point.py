@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from fewsim import parallel
 from fewsim.errors import InputError
 from fewsim.files.archive import load_pool, save_pool
 from fewsim.learning.pool import Pool
@@ -98,6 +99,7 @@ def test_a_mapped_pool_streams_in_less_memory_than_it_takes(tmp_path, monkeypatc
     monkeypatch.setattr(two_point, "PIXELS_PER_JOB", 2**15)
     monkeypatch.setattr(two_point, "BYTES_IN_MEMORY", 2**16)
     monkeypatch.setattr(streaming_pca, "ENTRIES_PER_CHUNK", 2**14)
+    monkeypatch.setattr(parallel, "WORKER_START_SECONDS", 600)  # all is traced in this process
     mapped = Pool.numbered(np.load(tmp_path / "pool.npy", mmap_mode="r"))
     tracemalloc.start()
     scores = TwoPoint(n_components=3).fit_transform(mapped).values

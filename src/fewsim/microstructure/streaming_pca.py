@@ -7,7 +7,8 @@ import numpy as np
 
 from fewsim.arrays import Array, Floats
 
-ENTRIES_PER_CHUNK = 2**22
+ENTRIES_PER_CHUNK, LEAST_CHUNK_ROWS = 2**19, 64
+"""A chunk stays in the processor's cache, unless it would then be too low for a quick product."""
 RESIDUAL_TOLERANCE = 1e-6
 """Of each eigenpair of the covariance, relative to its variance."""
 MAX_PASSES = 100
@@ -34,9 +35,9 @@ class CentredRows:
 
     def __iter__(self) -> Iterator[Floats]:
         width = len(self.mean)
-        chunk_bytes = max(1, ENTRIES_PER_CHUNK // width) * width * np.dtype(np.float32).itemsize
+        rows = max(LEAST_CHUNK_ROWS, ENTRIES_PER_CHUNK // width)
         self._scratch.seek(0)
-        while data := self._scratch.read(chunk_bytes):
+        while data := self._scratch.read(rows * width * np.dtype(np.float32).itemsize):
             yield np.frombuffer(data, np.float32).reshape(-1, width) - self.mean
 
 
