@@ -1,5 +1,7 @@
 """Runs a command under Hydra."""
 
+import atexit
+import gc
 import importlib
 import logging
 import os
@@ -42,6 +44,9 @@ ON_GPU = {"device": "cuda"}
 def launch(name: str, arguments: list[str]) -> None:
     """Compose conf/NAME.yaml with these arguments and execute the command, once or as a sweep."""
     os.environ["HYDRA_FULL_ERROR"] = "1"  # so that Hydra raises, and does not print
+    # Searching torch's and numba's modules for garbage would take a third of a short command.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     _log_to_standard_error()
     try:
         sys.argv = [f"fewsim {name}", *_hydra_arguments(name, arguments)]

@@ -5,14 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg.blas import dger
 
-from fewsim.arrays import Array, Floats, Rows
+from fewsim.arrays import Rows
 from fewsim.learning.contracts import Query, Sampler
 from fewsim.options import whole_number
-from fewsim.samplers.belief import LOOKAHEAD, Conditioned
-from fewsim.samplers.ranking import top
-
-KEPT_COLUMNS = 4 * LOOKAHEAD
-"""LCMD keeps the covariances of this many likely picks."""
+from fewsim.samplers.belief import Conditioned
+from fewsim.samplers.clusters import Clusters
 
 
 class MaxDet(Sampler):
@@ -66,52 +63,6 @@ class LargestCluster(Sampler):
     """
 
     def select(self, query: Query, n: int) -> Rows:
-        posterior, rows = query.posterior, query.candidates
-        variance = posterior.variance[rows]
-        weight = posterior.link.weight(posterior.mean[rows], variance)
-        nearest, cost = variance.copy(), weight * variance
-        cluster = np.zeros(len(rows), dtype=np.intp)
-        free = np.ones(len(rows), dtype=bool)
-        centres: list[int] = query.pending.tolist()
-        columns: dict[int, Floats] = {}
-        total = len(centres) + n
-        for count in range(total):
-            if count == len(centres):
-                sizes = np.bincount(cluster, cost)
-                index = _farthest_of_largest(sizes, cluster, cost, free)
-                centres.append(int(rows[index]))
-                free[index], nearest[index], cost[index] = False, 0.0, 0.0
-                if count + 1 == total:
-                    break
-            centre = centres[count]
-            if centre not in columns:
-                wanted = centres[count:]
-                if count >= len(query.pending):
-                    likely = rows[_likely_centres(sizes, cluster, cost)].tolist()
-                    wanted += [row for row in likely if row not in columns and row != centre]
-                wanted = wanted[: min(LOOKAHEAD, total - 1 - count)]
-                block = np.ascontiguousarray(posterior.covariance(rows, np.array(wanted)).T)
-                columns = dict([*columns.items(), *zip(wanted, block, strict=True)][-KEPT_COLUMNS:])
-            squared = variance + posterior.variance[centre] - 2 * columns.pop(centre)
-            closer = np.flatnonzero(np.maximum(squared, 0.0, out=squared) < nearest)
-            cluster[closer], nearest[closer] = count + 1, squared[closer]
-            cost[closer] = weight[closer] * squared[closer]
-        return np.array(centres[-n:], dtype=np.intp)
-
-
-def _farthest_of_largest(sizes: Array, cluster: Rows, cost: Floats, free: Array) -> int:
-    """Once no distance is left, this is the first free row."""
-    members = np.flatnonzero(cluster == sizes.argmax() if sizes.max() > 0 else free)
-    return int(members[cost[members].argmax()])
-
-
-def _likely_centres(sizes: Array, cluster: Rows, cost: Floats) -> Rows:
-    """Each cluster's farthest rows, ranked as if k picks would divide its size by k."""
-    claims = sizes[:, None] / np.arange(1, 2 * LOOKAHEAD + 1)
-    owners, ranks = np.unravel_index(top(claims.ravel(), 2 * LOOKAHEAD), claims.shape)
-    farthest = {}
-    for owner in set(owners.tolist()):
-        members = np.flatnonzero(cluster == owner)
-        farthest[owner] = members[top(cost[members], 2 * LOOKAHEAD)]
-    likely = np.concatenate([farthest[o][r : r + 1] for o, r in zip(owners, ranks, strict=True)])
-    return likely[cost[likely] > 0]
+        clusters = Clusters(query.posterior, query.candidates)
+        clusters.add_centres(query.pending)
+        return np.array([clusters.pick(further) for further in reversed(range(n))], dtype=np.intp)

@@ -44,8 +44,8 @@ class TrueError(Sampler):
 def top(scores: Floats, n: int) -> Rows:
     """The positions of the n largest scores, best first. Ties go to the earlier; NaN comes last."""
     losses = -scores
-    last = min(n, len(scores)) - 1
-    contenders = np.flatnonzero(~(losses > np.partition(losses, last)[last]))
+    bar = np.partition(losses, n - 1)[n - 1] if n < len(scores) else np.inf
+    contenders = np.flatnonzero(~(losses > bar))
     return contenders[np.argsort(losses[contenders], kind="stable")[:n]]
 
 

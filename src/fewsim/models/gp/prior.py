@@ -56,10 +56,10 @@ class Kernel(gpytorch.kernels.Kernel):
         matern = self.matern.forward(x1, x2, diag=diag)
         if not self.trend:
             return matern
-        weighted, signal = x1 * torch.exp(2 * self.log_weights), torch.exp(2 * self.log_scale)
+        weighted, signal = x2 * torch.exp(2 * self.log_weights), torch.exp(2 * self.log_scale)
         if diag:
-            return signal * matern + (weighted * x2).sum(-1) + 1
-        return (signal * matern).addmm_(weighted, x2.mT).add_(1)
+            return signal * matern + (x1 * weighted).sum(-1) + 1
+        return (signal * matern).addmm_(x1, weighted.mT).add_(1)
 
 
 class Prior(gpytorch.models.ExactGP):

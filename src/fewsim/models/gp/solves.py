@@ -82,11 +82,11 @@ class Projection:
 
     def covariance(self, rows: Rows, few_rows: Rows) -> Floats:
         """(len(rows), len(few_rows))."""
-        inputs, kernel = self.inputs.numpy(), self.factorisation.kernel
         covariance = -row_products(self._projected.numpy()[:, : self._labels], rows, few_rows)
-        few = torch.tensor(inputs[few_rows])
-        for piece in pieces(len(rows), max(len(few_rows), inputs.shape[1])):
-            covariance[piece] += kernel.forward(torch.tensor(inputs[rows[piece]]), few).numpy()
+        many, few = torch.tensor(rows.copy()), self.inputs[torch.tensor(few_rows.copy())]
+        for piece in pieces(len(rows), max(len(few), self.inputs.shape[1])):
+            some = self.inputs.index_select(0, many[piece])
+            covariance[piece] += self.factorisation.kernel.forward(some, few).numpy()
         return covariance
 
 
