@@ -1,5 +1,7 @@
 """Array types shared by the whole package, and pieces of arrays that fit in the cache."""
 
+import math
+from collections.abc import Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -19,3 +21,8 @@ def pieces(rows: int, width: int, least: int = 256) -> list[slice]:
     """Slices of so many rows of this width, of about CACHED_ENTRIES but at least `least` rows."""
     step = max(CACHED_ENTRIES // max(width, 1), least)
     return [slice(start, start + step) for start in range(0, rows, step)]
+
+
+def blocks(values: Array) -> Iterator[Array]:
+    """The rows of (n, ...) in such pieces, so that no temporary has the size of a pool."""
+    return (values[piece] for piece in pieces(len(values), math.prod(values.shape[1:]), least=1))

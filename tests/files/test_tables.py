@@ -141,7 +141,7 @@ def test_workbook_gives_the_stored_result_of_a_formula(tmp_path):
 )
 def test_without_an_id_column_rows_are_numbered(saved, content, columns, first):
     table = read_table(saved(content))
-    assert (table.has_ids, table.columns) == (False, columns)
+    assert (table.find("id"), table.columns) == (None, columns)
     assert table.ids == [str(row) for row in range(len(first))]
     assert_array_equal(table.numbers(columns[0]), first)
 

@@ -8,13 +8,12 @@ from itertools import permutations, product
 
 import numpy as np
 
-from fewsim.arrays import Array
+from fewsim.arrays import Array, blocks
 from fewsim.errors import InputError, some_of
 
 SYMMETRIES = ("sides", "flip", "turns", "shifts")
 """Mirrors and swaps of the axes after the first; the mirror of the first; every mirror and right
 angle; periodic shifts."""
-CELLS_PER_BLOCK = 2**16
 
 
 def check_symmetry(symmetry: Collection[str]) -> None:
@@ -38,9 +37,7 @@ def find_copies(values: Array, symmetry: Collection[str] = ()) -> dict[int, int]
 
 def _suspects(values: Array) -> list[int]:
     """The rows that share their fingerprint."""
-    step = CELLS_PER_BLOCK // values[0].size + 1
-    blocks = (values[start : start + step] for start in range(0, len(values), step))
-    prints = np.concatenate([_fingerprints(block) for block in blocks]).tolist()
+    prints = np.concatenate([_fingerprints(block) for block in blocks(values)]).tolist()
     counts = Counter(prints)
     return [row for row, fingerprint in enumerate(prints) if counts[fingerprint] > 1]
 

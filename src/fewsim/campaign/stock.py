@@ -9,7 +9,7 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from fewsim.arrays import Array, Rows
+from fewsim.arrays import Array, Rows, blocks
 from fewsim.campaign.copies import find_copies
 from fewsim.campaign.folder import DUPLICATES, POOL, RunFolder, StoredInputs
 from fewsim.errors import InputError, some_of
@@ -18,8 +18,6 @@ from fewsim.files.reading import MAX_ROWS, check_array_size, check_limit, readin
 from fewsim.files.writers import write_csv
 from fewsim.learning.contracts import Featuriser
 from fewsim.learning.pool import Pool
-
-BYTES_PER_BLOCK = 2**24
 
 log = logging.getLogger(__name__)
 
@@ -70,13 +68,12 @@ def _write_joined(folder: RunFolder, parts: Sequence[Array]) -> None:
     dtype, shape = np.result_type(*parts), (sum(map(len, parts)), *parts[0].shape[1:])
     check_limit(shape[0], MAX_ROWS, "rows")
     check_array_size(shape, dtype.itemsize)
-    step = BYTES_PER_BLOCK // parts[0][0].nbytes + 1
     with atomic_path(folder.path / POOL) as draft, draft.open("wb") as file:
         header = {"descr": dtype.str, "fortran_order": False, "shape": shape}
         np.lib.format.write_array_header_1_0(file, header)
         for part in parts:
-            for start in range(0, len(part), step):
-                file.write(part[start : start + step].astype(dtype, copy=False).tobytes())
+            for block in blocks(part):
+                file.write(block.astype(dtype, copy=False).tobytes())
 
 
 def _report(folder: RunFolder, ids: Sequence[str], values: Array, copies: dict[int, int]) -> None:

@@ -11,13 +11,13 @@ import numpy as np
 from hydra.core.global_hydra import GlobalHydra
 from omegaconf import OmegaConf
 
+from fewsim.arrays import blocks
 from fewsim.cli.help import CONF
 from fewsim.errors import InputError
 from fewsim.learning.pool import Pool
 
 GROUPS = ("features", "model", "sampler")
 MOST_PHASES = 8
-CELLS_PER_BLOCK = 2**22
 
 log = logging.getLogger(__name__)
 
@@ -93,13 +93,11 @@ def _kind(pool: Pool, targets: Sequence[str]) -> tuple[str, int]:
     is_cell = low > 0 and len(grid) == 2 and grid[0] == grid[1]
     if is_cell and _all_match(_BANDS, targets):
         return "real-valued cells", 0
-    step = CELLS_PER_BLOCK // values[0].size + 1
-    blocks = (values[start : start + step] for start in range(0, len(values), step))
     is_real = values.dtype.kind == "f"
     if (
         0 <= low <= 1
         and high < MOST_PHASES
-        and not (is_real and any(np.any(b % 1) for b in blocks))
+        and not (is_real and any(np.any(b % 1) for b in blocks(values)))
     ):
         return ("two phases", 2) if high <= 1 else ("several phases", int(high) + 1)
     if is_cell and is_real:

@@ -36,8 +36,7 @@ def given_pool(
         data = table if structures is None else structures
         return _in_memory(data, table is not None, columns), []
     sheet = read_table(table)
-    for name in [*exclude, *(columns or ())]:
-        sheet.text(name)  # refuses a column that is not there
+    sheet.require([*exclude, *(columns or ())])
     if columns is None:
         pool = table_pool(sheet, exclude=[*targets, *exclude])
     else:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fewsim.arrays import Array
+from fewsim.arrays import Array, blocks
 from fewsim.errors import InputError, some_of
 from fewsim.files import containers
 from fewsim.files.archive import save_pool
@@ -14,8 +14,6 @@ from fewsim.files.folders import GRID_SUFFIXES, WHITES, file_name, files_in, rea
 from fewsim.files.grids import check_grid, map_npy
 from fewsim.files.reading import MAX_ROWS, check_limit, reading
 from fewsim.learning.pool import Pool
-
-CELLS_PER_BLOCK = 2**18
 
 _CONTAINERS = {
     ".npz": containers.read_npz,
@@ -106,6 +104,4 @@ def _checked(pool: Pool) -> Pool:
 
 def _holds_only(values: Array, white: int) -> bool:
     """Whether every value is 0 or `white`, found without a second array of the pool's size."""
-    step = CELLS_PER_BLOCK // values[0].size + 1
-    blocks = (values[start : start + step] for start in range(0, len(values), step))
-    return all(np.all((block == 0) | (block == white)) for block in blocks)
+    return all(np.all((block == 0) | (block == white)) for block in blocks(values))

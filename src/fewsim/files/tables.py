@@ -37,7 +37,6 @@ class Table:
     Attributes:
         path: The file that it was read from.
         ids: The `id` column, in which an id may repeat, or else 0 to n - 1.
-        has_ids: Whether there is an `id` column.
         columns: The names of the other columns.
     """
 
@@ -55,7 +54,6 @@ class Table:
         self._positions = dict(named)
         self._parsed: dict[str, tuple[Floats, list[int]]] = {}
         self._id_column = next((name for name in self._positions if name.casefold() == "id"), None)
-        self.has_ids = self._id_column is not None
         self.columns = [name for name in self._positions if name != self._id_column]
         if self._id_column is None:
             self.ids = [str(row) for row in range(len(self))]

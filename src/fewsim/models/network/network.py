@@ -9,8 +9,8 @@ from fewsim.models.network.backbones import Layers, Shape
 from fewsim.models.network.clipped import within
 from fewsim.models.network.last_layer import LastLayer
 
-CHUNK_ROWS = 256
-"""Rows times dropout masks in one forward pass of a prediction."""
+CHUNK_ROWS, CHUNK_VALUES = 256, 2**16
+"""One forward pass of a prediction takes at most so many rows times masks, and input values."""
 
 
 class Augmentation(Protocol):
@@ -89,7 +89,8 @@ class Network(nn.Module):
         """
         features, predictions = [], []
         masks = 1 if self.masks is None else len(self.masks)
-        for chunk in inputs.split(max(1, CHUNK_ROWS // masks)):
+        rows = min(CHUNK_ROWS // masks, CHUNK_VALUES // inputs.shape[1:].numel())
+        for chunk in inputs.split(max(1, rows)):
             hidden = self.layers(chunk, self.masks).double()
             hidden = hidden.reshape(masks, len(chunk), self.layers.width)
             features.append(hidden.mean(0))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fewsim.arrays import Array, Floats, pieces
+from fewsim.arrays import Array, Floats, blocks
 from fewsim.errors import InputError
 
 FARTHEST = 1e6
@@ -39,8 +39,8 @@ class Scaling:
         span = np.where(varies, high - low, 1.0)
         # In units of the span about its low end, squares neither overflow nor lose the variance.
         total, squares = np.zeros_like(low), np.zeros_like(low)
-        for piece in pieces(len(inputs), inputs[0].size, least=1):
-            unit = (inputs[piece].reshape(-1, inputs[0].size)[:, shared] - low) / span
+        for block in blocks(inputs):
+            unit = (block.reshape(len(block), -1)[:, shared] - low) / span
             total += unit.sum((0, 1))
             squares += np.einsum("nkg,nkg->g", unit, unit)
         count = len(inputs) * len(shared)

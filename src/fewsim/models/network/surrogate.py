@@ -30,8 +30,8 @@ from fewsim.models.network.recipe import Recipe
 from fewsim.models.network.scaling import Scaling, require_finite
 from fewsim.options import choice, flag, number, whole_number
 
-BLOCK_ROWS = 1024
-"""Rows that are standardised and sent to the device at once."""
+BLOCK_ROWS, BLOCK_VALUES = 1024, 2**22
+"""At most so many rows, and values, are standardised and sent to the device at once."""
 VARIATIONAL = {"mean_field": MeanFieldLastLayer, "full_covariance": FullCovarianceLastLayer}
 
 log = logging.getLogger(__name__)
@@ -132,9 +132,10 @@ class NetworkSurrogate(Recipe, Surrogate):
             raise InputError(
                 f"the network was fitted on rows of shape {self._shape}, not {inputs.shape[1:]}"
             )
-        starts = range(0, max(1, len(inputs)), BLOCK_ROWS)
+        step = min(BLOCK_ROWS, BLOCK_VALUES // math.prod(self._shape) + 1)
+        starts = range(0, max(1, len(inputs)), step)
         with self._repeatable():
-            blocks = [self._predict(inputs[start : start + BLOCK_ROWS]) for start in starts]
+            blocks = [self._predict(inputs[start : start + step]) for start in starts]
             mean, factor, features = map(np.concatenate, zip(*blocks, strict=True))
             if process := self._process:
                 other, variance, of_rows = process.posterior(self._scaling(inputs))
