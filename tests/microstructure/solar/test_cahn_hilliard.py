@@ -12,6 +12,7 @@ from scipy.ndimage import laplace
 from scipy.optimize import brentq
 
 from fewsim.errors import InputError
+from fewsim.microstructure.solar import cahn_hilliard
 from fewsim.microstructure.solar.cahn_hilliard import CahnHilliard
 from fewsim.microstructure.solar.phase_field import CosineBasis, evolve
 
@@ -127,6 +128,13 @@ def test_the_seed_decides_and_the_device_is_no_part_of_the_cache_key():
     first, again, other = (generator.generate(3, seed).checksum for seed in (0, 0, 1))
     assert first == again != other
     assert repr(generator) == repr(CahnHilliard(**SMALL | {"kappa": 2}, device="cuda"))
+
+
+def test_a_pool_is_the_same_in_one_batch_and_in_many_on_any_core(monkeypatch):
+    generator = CahnHilliard(**SMALL, snapshots_per_run=2, device="cpu")
+    together = generator.generate(10, seed=0)
+    monkeypatch.setitem(cahn_hilliard.BATCH_PIXELS, "cpu", together.values[0].size)
+    assert generator.generate(10, seed=0).checksum == together.checksum
 
 
 def test_a_blend_that_stays_mixed_is_left_out(caplog):

@@ -1,21 +1,25 @@
 """Morphologies of a donor-acceptor blend, as snapshots of its spinodal decomposition."""
 
+import copy
 import itertools
 import logging
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
 import torch
 
 from fewsim import options
+from fewsim.arrays import Array
 from fewsim.devices import resolve_device
 from fewsim.errors import InputError, some_of
 from fewsim.learning.contracts import Generator
 from fewsim.learning.pool import Pool
 from fewsim.microstructure.solar.phase_field import CosineBasis, evolve
+from fewsim.parallel import parallel_map
 from fewsim.progress import progress
 
 MAX_SIDE = 2048
@@ -26,6 +30,8 @@ SEPARATED = 20.0
 """The noise times its growth in the linear theory, by when a blend has separated."""
 BATCH_PIXELS = {"cpu": 2**17, "cuda": 2**24}
 """The pixels that evolve at once: what fits a CPU's cache, or about 2 GB of a GPU."""
+MANY_BATCHES = 4
+"""From so many on, batches of small fields get a process each, which beats torch's threads."""
 
 log = logging.getLogger(__name__)
 
@@ -133,30 +139,41 @@ class CahnHilliard(Generator):
     def generate(self, n: int, seed: int) -> Pool:
         device = resolve_device(self.device)
         n, seed = options.whole_number("n", n, 1), options.whole_number("seed", seed, 0)
-        rng = np.random.default_rng(seed)
-        runs = self._plan(n, rng)
+        stream = np.random.PCG64(seed)
+        runs = self._plan(n, np.random.Generator(stream))
+        fitting = BATCH_PIXELS[device.type] // math.prod(self.shape)
+        size = max(1, fitting)
+        batches = [runs[first : first + size] for first in range(0, len(runs), size)]
+        separate = partial(self._separate, device, stream)
+        images: Iterable[Iterable[tuple[int, Array]]] = map(separate, batches)
+        if device.type == "cpu" and fitting and len(batches) >= MANY_BATCHES:
+            images = parallel_map(lambda batch: list(separate(batch)), batches, "Batches of runs")
         structures = np.empty((n, *self.shape), np.uint8)
-        batch_size = max(1, BATCH_PIXELS[device.type] // math.prod(self.shape))
         with progress("Separating blends", n) as advance:
-            for first in range(0, len(runs), batch_size):
-                batch = runs[first : first + batch_size]
-                start = [
-                    run.blend_ratio + rng.uniform(-self.noise, self.noise, self.shape)
-                    for run in batch
-                ]
-                next_row = [run.first_row for run in batch]
-                for frame in evolve(
-                    torch.from_numpy(np.stack(start)).to(device),
-                    [run.chi for run in batch],
-                    [[self.time(run.chi, index) for index in run.snapshots] for run in batch],
-                    self.kappa,
-                    self.tolerance,
-                ):
-                    if frame.snapshot:
-                        structures[next_row[frame.run]] = (frame.field > 0.5).cpu().numpy()
-                        next_row[frame.run] += 1
-                        advance(1)
+            for row, image in itertools.chain.from_iterable(images):
+                structures[row] = image
+                advance(1)
         return Pool([id_ for run in runs for id_ in run.ids()], structures)
+
+    def _separate(
+        self, device: torch.device, stream: np.random.PCG64, batch: list[_Run]
+    ) -> Iterator[tuple[int, Array]]:
+        """The pool's row and the image of each snapshot. `stream` is at the noise of run 0."""
+        earlier_draws = batch[0].number * math.prod(self.shape)
+        rng = np.random.Generator(copy.deepcopy(stream).advance(earlier_draws))
+        start = [
+            run.blend_ratio + rng.uniform(-self.noise, self.noise, self.shape) for run in batch
+        ]
+        rows = [itertools.count(run.first_row) for run in batch]
+        for frame in evolve(
+            torch.from_numpy(np.stack(start)).to(device),
+            [run.chi for run in batch],
+            [[self.time(run.chi, index) for index in run.snapshots] for run in batch],
+            self.kappa,
+            self.tolerance,
+        ):
+            if frame.snapshot:
+                yield next(rows[frame.run]), (frame.field > 0.5).cpu().numpy()
 
     def _plan(self, n: int, rng: np.random.Generator) -> list[_Run]:
         earliest = self._earliest_snapshots()
