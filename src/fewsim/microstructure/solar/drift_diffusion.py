@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
-from scipy.optimize import brentq, minimize_scalar
 
 from fewsim import options
 from fewsim.arrays import Array
@@ -122,6 +121,8 @@ def _photocurrent(current: float) -> float:
 def _open_circuit_and_fill_factor(
     current: Callable[[float], float], jsc: float
 ) -> dict[str, float]:
+    from scipy.optimize import brentq, minimize_scalar  # slow to load, and seldom needed
+
     if jsc == 0:
         return {"voc": 0.0, "fill_factor": 0.0}
     below = 0.0
