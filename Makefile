@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: help install run test test-slow reproduce lint format
+.PHONY: help install run test test-slow bench reproduce lint format
 
 help:  ## List the targets
 	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | expand -t 12
@@ -21,6 +21,9 @@ run: $(INSTALLED)  ## Learn band gaps with the live solver, actively and at rand
 
 reproduce: $(INSTALLED)  ## Run both papers' studies at a size that suits this machine; resumable
 	$(BIN)/python benchmarks/reproduce.py
+
+bench: $(INSTALLED)  ## Time every feature at two sizes; OPTIONS='--only simulate' picks some
+	$(BIN)/python benchmarks/speed.py $(OPTIONS)
 
 # One thread for each test process, since the processes fill the cores.
 PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses=auto --maxprocesses=4

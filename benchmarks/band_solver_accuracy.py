@@ -12,12 +12,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import scipy.linalg
-from band_solver_cells import trial_cells
-from band_solver_peers import run_peer
 
+from band_solver_cells import trial_cells
 from fewsim.arrays import Array, Floats
 from fewsim.photonics.bands import PAPER_GRID, frequencies
 from fewsim.photonics.gaps import largest_gap
+from peer import run_peer
 
 CELLS_PER_FILE = 8
 DISPUTE = 1e-3
@@ -39,7 +39,8 @@ def stored_mpb(python: str, store: Path, cells: Array, seed: int) -> Floats:
         some = cells[start : start + CELLS_PER_FILE]
         path = store / f"mpb-{seed}-{start}-{len(some)}.npy"
         if not path.exists():
-            np.save(path, run_peer(python, "mpb_loose", some, PAPER_GRID)["frequencies"])
+            result = run_peer(python, "mpb", cells=some, k=PAPER_GRID, tolerance=1e-4)
+            np.save(path, result["MPB"].values)
         parts.append(np.load(path))
     return np.concatenate(parts)
 

@@ -8,8 +8,8 @@ import time
 
 import numpy as np
 import pandas as pd
-from band_solver_cells import trial_cells
 
+from band_solver_cells import trial_cells
 from fewsim.arrays import Array
 from fewsim.photonics.balanced import BalancedCells
 from fewsim.photonics.bands import BandStructure, centred_grid

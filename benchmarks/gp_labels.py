@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from sklearn import datasets
-from sweeps import mean_with_interval, print_calibration, print_row, run_studies, sweep
 
 from fewsim.reporting.statistics import labels_needed
+from sweeps import mean_with_interval, print_calibration, print_row, run_studies, sweep
 
 SEEDS = range(100, 120)
 PAPER_MODEL = "model=gp_paper", "sampler=igs"

@@ -8,6 +8,7 @@ Errors are test MSE in points², on the paper's k grid, over seeds and pools tha
 from pathlib import Path
 
 import pandas as pd
+
 from sweeps import fewsim, print_calibration, print_row, run_studies, sweep
 
 SEEDS = range(100, 110)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import joblib
 import torch
+
 from sweeps import fewsim
 
 CORES_FOR_THE_PAPERS_SIZE = 16
