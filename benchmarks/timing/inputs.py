@@ -11,6 +11,8 @@ from PIL import Image
 from scipy.io import savemat
 
 from fewsim.arrays import Array, Floats
+from fewsim.files.archive import save_pool
+from fewsim.learning.pool import Pool
 from fewsim.microstructure.composites import Composites
 from fewsim.photonics.cells import LevelSetCells
 
@@ -71,7 +73,7 @@ def save_structures(structures: Array, suffix: str) -> str:
     if suffix == "npy":
         np.save(name, structures)
     elif suffix == "npz":
-        np.savez_compressed(name, structures=structures)
+        save_pool(Path(name), Pool.numbered(structures))
     elif suffix == "h5":
         with h5py.File(name, "w") as file:
             file["structures"] = structures

@@ -1,4 +1,4 @@
-"""One way to spread independent jobs over the cores.
+"""Spreading independent jobs over the cores.
 
 The calling process starts on the items at once, and calls in workers for the other cores if the
 job proves long enough. So a short job starts no process, and a long one never waits for any.
@@ -11,14 +11,14 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, suppress
-from functools import cache
 from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
 from fewsim.arrays import Array
+from fewsim.process import become_worker, reuse_freed_memory
 from fewsim.progress import progress
 
 WORKER_START_SECONDS = 0.7
@@ -26,6 +26,7 @@ WORKER_START_SECONDS = 0.7
 OWN_CHUNK_SECONDS, SENT_CHUNK_SECONDS = 0.02, 0.3
 """Quick items are done, and sent to workers, in chunks that take about this long."""
 IDLE_WORKER_SECONDS = 300
+FEWEST_THREADED_ITEMS = 8
 THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
 Output = TypeVar("Output")
@@ -42,10 +43,18 @@ def parallel_map(
 
     Every call sees one BLAS thread, so a result does not depend on where it was computed.
     """
+    reuse_freed_memory()
     with progress(description, len(items)) as advance, closing(_Job(function, items)) as job:
         for outputs in job.chunks():
             advance(len(outputs))
             yield from outputs
+
+
+def threaded_map(function: Callable[..., Output], items: Sequence[object]) -> Iterator[Output]:
+    """Likewise on threads, for calls that share large arrays and spend their time in NumPy."""
+    threads = _cores() if len(items) >= FEWEST_THREADED_ITEMS else 1
+    with ThreadpoolController().limit(limits=1), ThreadPoolExecutor(threads) as executor:
+        yield from executor.map(function, items)
 
 
 class _Job:
@@ -61,7 +70,10 @@ class _Job:
         self._crews: list[tuple[int, Any]] = []
         self._sent: set[Future[Any]] = set()
         self._takes_part = True
-        self._timer = threading.Timer(WORKER_START_SECONDS, self._call_in_workers)
+        # The first call may be slow, or load code as each worker will have to. The more items
+        # there are, the sooner it is taken to show a long job.
+        patience = WORKER_START_SECONDS * min(1.0, max(0.05, 4 / max(len(items), 1)))
+        self._timer = threading.Timer(patience, self._call_in_workers)
         self._timer.daemon = True
 
     @property
@@ -72,7 +84,7 @@ class _Job:
     def chunks(self) -> Iterator[list[Any]]:
         """The outputs, in order."""
         if len(self._items) > 1:
-            self._timer.start()  # for a first call that is slow by itself
+            self._timer.start()
         own_chunks = 0
         while self._left or self._claims:
             if self._claims and (self._claims[0].done() or not (self._left and self._takes_part)):
@@ -83,6 +95,7 @@ class _Job:
             own_chunks += 1
             with libraries.limit(limits=1):
                 self._work(OWN_CHUNK_SECONDS, _timed)
+            self._timer.cancel()
             if self._item_seconds * self._left > WORKER_START_SECONDS:
                 self._call_in_workers()
             if self._item_seconds > WORKER_START_SECONDS:
@@ -123,11 +136,9 @@ class _Job:
             claim.set_result(outputs)
 
     def _call_in_workers(self) -> None:
-        from joblib import cpu_count
-
         with self._lock:
             if not self._cores:
-                self._cores = cpu_count()
+                self._cores = _cores()
                 self._hire(min(self._cores - 1, self._left))
 
     def _hand_over(self) -> None:
@@ -171,6 +182,13 @@ def _timed(function: Callable[..., Output], items: Sequence[object]) -> tuple[li
     return [function(item) for item in items], time.perf_counter() - started
 
 
+def _cores() -> int:
+    """As affinity, cgroups and LOKY_MAX_CPU_COUNT allow. A short job never imports joblib."""
+    from joblib import cpu_count
+
+    return cpu_count()
+
+
 def _crew(size: int) -> Any:
     """An executor with this many workers: the idle one, unless a worker of it has died."""
     from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
@@ -182,19 +200,7 @@ def _crew(size: int) -> Any:
     return ProcessPoolExecutor(
         size,
         timeout=IDLE_WORKER_SECONDS,
-        initializer=exit_with_parent,
+        initializer=become_worker,
         initargs=(os.getpid(),),
         env=dict.fromkeys([*THREAD_LIMITS, "LOKY_MAX_CPU_COUNT"], "1"),
     )
-
-
-@cache
-def exit_with_parent(parent: int) -> None:
-    """End this worker process once its parent is gone, which SIGKILL gives no time to arrange."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()

@@ -3,8 +3,7 @@
 from omegaconf import DictConfig
 
 from fewsim.cli.config import build, output_path, plain
-from fewsim.files.archive import save_pool
-from fewsim.files.cache import cached_pool
+from fewsim.files.cache import write_generated
 from fewsim.options import whole_number
 
 
@@ -13,5 +12,5 @@ def execute(composed: DictConfig) -> None:
     config = plain(composed)
     n, seed = whole_number("n", config["n"], least=1), whole_number("seed", config["seed"], least=0)
     out = output_path(config, ".npz")
-    save_pool(out, cached_pool(build(config["generator"]), n, seed))
+    write_generated(build(config["generator"]), n, seed, out)
     print(out)

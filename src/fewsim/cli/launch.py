@@ -1,7 +1,5 @@
 """Runs a command under Hydra."""
 
-import atexit
-import gc
 import importlib
 import logging
 import os
@@ -27,6 +25,7 @@ from fewsim.cli.help import CONF
 from fewsim.cli.mistakes import ERROR, MISTAKES, one_line
 from fewsim.cli.signals import TERMINATED, stoppable
 from fewsim.errors import InputError
+from fewsim.process import collect_garbage_seldom, reuse_freed_memory
 from fewsim.progress import console
 
 SINGLE_TEXT_KEYS = {"dir", "oracle.command", "oracle.directory", "oracle.folder"}
@@ -44,9 +43,8 @@ ON_GPU = {"device": "cuda"}
 def launch(name: str, arguments: list[str]) -> None:
     """Compose conf/NAME.yaml with these arguments and execute the command, once or as a sweep."""
     os.environ["HYDRA_FULL_ERROR"] = "1"  # so that Hydra raises, and does not print
-    # Searching torch's and numba's modules for garbage would take a third of a short command.
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
+    collect_garbage_seldom()
+    reuse_freed_memory()
     _log_to_standard_error()
     try:
         sys.argv = [f"fewsim {name}", *_hydra_arguments(name, arguments)]

@@ -27,7 +27,8 @@ from fewsim.cli.resume import settle
 from fewsim.cli.signals import OutOfTime, stoppable
 from fewsim.errors import InputError, some_of
 from fewsim.options import whole_number
-from fewsim.parallel import THREAD_LIMITS, exit_with_parent
+from fewsim.parallel import THREAD_LIMITS
+from fewsim.process import become_worker
 
 log = logging.getLogger(__name__)
 
@@ -79,7 +80,7 @@ def sweep(
 def run_job(execute: Callable[[], None], composed: DictConfig, launching_pid: int) -> Outcome:
     """One job of a sweep, in whichever process the launcher has chosen."""
     if os.getppid() == launching_pid:
-        exit_with_parent(launching_pid)
+        become_worker(launching_pid)
     printed = io.StringIO()
     try:
         with stoppable(), redirect_stdout(printed):

@@ -6,6 +6,7 @@ Jobs of one sweep build each entry once, under a lock. Deleting the cache costs 
 import hashlib
 import json
 import os
+import shutil
 import uuid
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -16,6 +17,7 @@ from platformdirs import user_cache_path
 
 from fewsim.arrays import Array, State
 from fewsim.files.archive import load_pool, save_pool
+from fewsim.files.atomic import atomic_path
 from fewsim.learning.contracts import Cacheable, Featuriser, Generator, Oracle, Result
 from fewsim.learning.pool import Pool
 
@@ -32,6 +34,15 @@ def cache_folder(*parts: str) -> Path:
 def cached_pool(generator: Generator, n: int, seed: int) -> Pool:
     """`generator.generate(n, seed)`, computed once."""
     return _once("pools", generator, (n, seed), lambda: (generator.generate(n, seed), {}))[0]
+
+
+def write_generated(generator: Generator, n: int, seed: int, path: Path) -> None:
+    """Save `cached_pool` as this .npz file; a pool in the cache is not packed again."""
+    pool = cached_pool(generator, n, seed)
+    if not _is_cacheable(generator):
+        return save_pool(path, pool)
+    with atomic_path(path) as draft:
+        shutil.copyfile(_entry("pools", generator, (n, seed)), draft)
 
 
 def cached_features(featuriser: Featuriser, pool: Pool) -> Pool:
@@ -99,13 +110,17 @@ def _once(
 ) -> tuple[Pool, State]:
     if not _is_cacheable(step):
         return build()
-    path = cache_folder(kind) / f"{_key(step, arguments)}.npz"
+    path = _entry(kind, step, arguments)
     with FileLock(path.with_suffix(".lock")):
         if path.exists():
             return load_pool(path)
         pool, state = build()
         save_pool(path, pool, state)
         return pool, state
+
+
+def _entry(kind: str, step: Cacheable, arguments: object) -> Path:
+    return cache_folder(kind) / f"{_key(step, arguments)}.npz"
 
 
 def _is_cacheable(step: Cacheable) -> bool:

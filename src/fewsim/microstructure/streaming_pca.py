@@ -1,11 +1,14 @@
 """Principal components of more rows than fit in memory."""
 
-from collections.abc import Iterable, Iterator
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import IO
 
 import numpy as np
 
 from fewsim.arrays import Array, Floats
+from fewsim.parallel import threaded_map
 
 ENTRIES_PER_CHUNK, LEAST_CHUNK_ROWS = 2**19, 64
 """A chunk stays in the processor's cache, unless it would then be too low for a quick product."""
@@ -25,7 +28,7 @@ class CentredRows:
     """
 
     def __init__(self, chunks: Iterable[Array], scratch: IO[bytes]) -> None:
-        self._scratch = scratch
+        self._scratch, self._lock = scratch, threading.Lock()
         self.count, total = 0, np.zeros(1)
         for chunk in chunks:
             scratch.write(chunk.tobytes())
@@ -33,12 +36,19 @@ class CentredRows:
             total = total + chunk.sum(axis=0, dtype=np.float64)
         self.mean: Floats = total / self.count
 
-    def __iter__(self) -> Iterator[Floats]:
+    def map(self, function: Callable[[Floats], Floats]) -> Iterator[Floats]:
+        """`function` of each centred chunk, in order, on all cores."""
         width = len(self.mean)
         rows = max(LEAST_CHUNK_ROWS, ENTRIES_PER_CHUNK // width)
-        self._scratch.seek(0)
-        while data := self._scratch.read(rows * width * np.dtype(np.float32).itemsize):
-            yield np.frombuffer(data, np.float32).reshape(-1, width) - self.mean
+        row_bytes = width * np.dtype(np.float32).itemsize
+
+        def of_chunk(start: int) -> Floats:
+            with self._lock:
+                self._scratch.seek(start * row_bytes)
+                data = self._scratch.read(rows * row_bytes)
+            return function(np.frombuffer(data, np.float32).reshape(-1, width) - self.mean)
+
+        return threaded_map(of_chunk, range(0, self.count, rows))
 
 
 def principal_axes(rows: CentredRows, n_components: int) -> Floats:
@@ -54,7 +64,7 @@ def principal_axes(rows: CentredRows, n_components: int) -> Floats:
     basis = images = np.empty((0, width))
     for _ in range(MAX_PASSES):
         block = _orthonormal_complement(block, basis)
-        image = sum((block @ chunk.T) @ chunk for chunk in rows) / rows.count
+        image = sum(rows.map(partial(_through_covariance, block))) / rows.count
         basis, images = np.vstack([basis, block]), np.vstack([images, image])
         variances, rotation = np.linalg.eigh(basis @ images.T)
         variances, rotation = variances[::-1], rotation.T[::-1][: 3 * block_size]
@@ -68,6 +78,10 @@ def principal_axes(rows: CentredRows, n_components: int) -> Floats:
         block = residuals[unsettled]
     axes = basis[:n_components][variances[:n_components] > rounding]
     return axes * np.sign(np.take_along_axis(axes, np.abs(axes).argmax(1, keepdims=True), 1))
+
+
+def _through_covariance(block: Floats, chunk: Floats) -> Floats:
+    return (block @ chunk.T) @ chunk
 
 
 def _orthonormal_complement(block: Floats, basis: Floats) -> Floats:

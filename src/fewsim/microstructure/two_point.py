@@ -103,7 +103,7 @@ class TwoPoint(Featuriser):
             if not len(axes):
                 raise InputError(too_few)
             self.state = {"grid": np.array(shape), "mean": rows.mean, "axes": axes}
-            return self._scores(pool, rows)
+            return self._table(pool, rows.map(lambda chunk: chunk @ axes.T))
 
     def transform(self, pool: Pool) -> Pool:
         shape = pool.structures("two_point").shape[1:]
@@ -111,12 +111,12 @@ class TwoPoint(Featuriser):
             raise InputError("two_point has no PCA basis yet: call fit_transform first")
         if shape != (fitted := tuple(self.state["grid"].tolist())):
             raise InputError(f"two_point was fitted on structures of shape {fitted}, not {shape}")
-        return self._scores(pool, (chunk - self.state["mean"] for chunk in self._statistics(pool)))
+        mean, axes = self.state["mean"], self.state["axes"]
+        return self._table(pool, ((chunk - mean) @ axes.T for chunk in self._statistics(pool)))
 
-    def _scores(self, pool: Pool, centred: Iterable[Floats]) -> Pool:
-        axes = self.state["axes"]
-        scores = np.vstack([np.empty((0, len(axes))), *(chunk @ axes.T for chunk in centred)])
-        return Pool(pool.ids, scores, [f"pc{k + 1}" for k in range(len(axes))])
+    def _table(self, pool: Pool, scores: Iterable[Floats]) -> Pool:
+        columns = [f"pc{k + 1}" for k in range(len(self.state["axes"]))]
+        return Pool(pool.ids, np.vstack([np.empty((0, len(columns))), *scores]), columns)
 
     def _pairs(self) -> Sequence[Sequence[int]]:
         independent = range(self.n_phases - 1)
