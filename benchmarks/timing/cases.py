@@ -37,7 +37,7 @@ def _on_table(name: str, small: int, orders: tuple[float, float], **more: object
 def _on_cells(name: str, length: str, orders: tuple[float, float] = (1, 1)) -> Case:
     options = "features=raw", f"model={name}", f"model.{length}"
     job = jobs.fitting(lambda n, rng: CELLS(4 * n, rng), None, *options)
-    return Case(f"ask {name}", f"{{}} labels, 4 times as many of 64², {length}", 32, job, orders)
+    return Case(f"ask {name}", f"{{}} labels, 4 times as many of 64², {length}", 16, job, orders)
 
 
 def _sampler(name: str, **more: object) -> Case:
@@ -60,7 +60,7 @@ CASES = [
     _generator("cahn_hilliard", OF_IMAGES, 100, "shape=[200,37]"),
     _features("fourier", OF_CELLS, 5000, CELLS),
     _features("spectral", OF_IMAGES, 4000, IMAGES),
-    _features("spectral", OF_VOLUMES, 2000, VOLUMES),
+    _features("spectral", OF_VOLUMES, 1500, VOLUMES),
     _features("two_point", OF_IMAGES, 4000, IMAGES, comparison=comparisons.two_point(IMAGES, 2000)),
     _features(
         "two_point", OF_VOLUMES, 900, VOLUMES, comparison=comparisons.two_point(VOLUMES, 400)

@@ -21,7 +21,7 @@ from fewsim.microstructure.streaming_pca import CentredRows, principal_axes
 from fewsim.parallel import parallel_map
 
 PIXELS_PER_JOB = 2**21
-BYTES_IN_MEMORY = 2**28
+BYTES_IN_MEMORY = 2**26
 """A pool's statistics beyond this size go to a temporary file."""
 
 
