@@ -40,7 +40,9 @@ def run_peer(python: str, module: str, **job: Any) -> dict[str, Timed]:
     with tempfile.TemporaryDirectory() as folder:
         np.savez(Path(folder, "job.npz"), **job)
         command = [Path(python).absolute(), Path(__file__).resolve(), module]
-        subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+        done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+        if done.returncode:
+            raise RuntimeError(f"the peer {module} failed:\n{done.stderr}")
         with np.load(Path(folder, "result.npz")) as result:
             pairs = zip(result["names"].tolist(), result["seconds"].tolist(), strict=True)
             return {name: Timed(result[f"arr_{at}"], s) for at, (name, s) in enumerate(pairs)}

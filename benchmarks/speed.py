@@ -62,7 +62,7 @@ def _measure(index: int, *arguments: Any) -> dict[str, Any]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--only", default="", help="a pattern that the feature's name must match")
+    parser.add_argument("--only", default="", help="a pattern for a row's feature and input")
     parser.add_argument("--seed", type=int, default=secrets.randbelow(10**6), help="of the inputs")
     parser.add_argument("--dir", type=Path, default=Path("outputs/bench"))
     parser.add_argument(
@@ -79,7 +79,7 @@ def main() -> None:
     rows = [list(HEADER), ["---"] * len(HEADER)]
     for index, case in enumerate(CASES):
         path = options.dir / (re.sub(r"\W+", "_", f"{case.name} {case.size}") + ".json")
-        if re.search(options.only, case.name):
+        if re.search(options.only, f"{case.name} {case.size}"):
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
                 figures = process.submit(_measure, index, options.seed, cores, peers).result()
             path.write_text(json.dumps(figures | {"seed": options.seed}))

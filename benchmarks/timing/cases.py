@@ -24,7 +24,7 @@ def _features(name: str, size: str, small: int, draw: inputs.Draw, **more: objec
 
 
 def _oracle(name: str, size: str, small: int, draw: inputs.Draw, **more: object) -> Case:
-    program = ["oracle.command='echo 1'"] * (name == "command")
+    program = ["oracle.command='stat -c %s {input}'"] * (name == "command")
     job = jobs.simulating(draw, f"oracle={name}", *program)
     return replace(Case(f"simulate {name}", size, small, job, shares_cores=True), **more)
 
@@ -105,7 +105,7 @@ CASES = [
     ),
     _oracle("exciton", OF_IMAGES, 500, IMAGES),
     _oracle("exciton", "20 of {} pixels", 7400, growing_images(20), **_IN_PIXELS),
-    _oracle("command", "{} runs of echo", 20, IMAGES),
+    _oracle("command", "{} runs of a trivial program", 20, IMAGES),
     _on_table("gp", 100, (3, 2), comparison=comparisons.gaussian_process),
     Case(
         "ask gp",

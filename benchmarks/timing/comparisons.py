@@ -25,7 +25,7 @@ from fewsim.microstructure.elasticity.oracle import Elastic
 from fewsim.microstructure.two_point import TwoPoint
 from fewsim.models.gp.surrogate import GaussianProcess
 from fewsim.photonics.bands import PAPER_GRID, frequencies
-from fewsim.photonics.gaps import largest_gap
+from fewsim.photonics.gaps import signed_gaps
 from peer import Timed, run_peer, timed
 from timing import inputs, paper_loop
 
@@ -39,11 +39,11 @@ ACTIVEML_MATRIX_ROWS = 5000
 
 
 def bands(draw: inputs.Draw, count: int) -> Comparison:
-    """The frequencies at the paper's 313 k points."""
+    """The frequencies at the paper's 313 k points. Gaps are compared in points, before clipping."""
 
     def compare(pythons: Pythons, rng: Generator) -> Iterator[str]:
         def gaps(timing: Timed) -> Array:
-            return largest_gap(np.min(timing.values, axis=1), np.max(timing.values, axis=1))
+            return signed_gaps(np.min(timing.values, 1), np.max(timing.values, 1)).max(axis=-1)
 
         cells = draw(count, rng)
         ours = timed(lambda: [frequencies(cell, PAPER_GRID) for cell in cells])

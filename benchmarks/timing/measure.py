@@ -96,7 +96,7 @@ def _call(call: Callable[[], object], inputs: Path, warm_up: bool) -> dict[str, 
     """The quickest of a few repeats, and the memory that the call adds to its inputs."""
     repeats: list[dict[str, float]] = []
     while len(repeats) <= warm_up or (
-        len(repeats) < MOST_REPEATS and sum(r["cpu"] for r in repeats) < REPEAT_FOR_SECONDS / 2
+        len(repeats) < MOST_REPEATS and sum(r["cpu"] for r in repeats) < REPEAT_FOR_SECONDS
     ):
         with _scratch(inputs):
             gc.collect()
