@@ -18,6 +18,7 @@ from fewsim.parallel import parallel_map
 def three_cores(monkeypatch):
     monkeypatch.setattr(joblib, "cpu_count", lambda: 3)
     monkeypatch.setattr(parallel, "WORKER_START_SECONDS", 0.01)
+    monkeypatch.setattr(parallel, "HAND_OVER_SECONDS", 0.01)
 
 
 def once_a_worker_has(folder, action):

@@ -18,8 +18,8 @@ from fewsim.photonics.cells import LevelSetCells
 
 Draw = Callable[[int, np.random.Generator], Array]
 
-MOST_ORIGINALS = 500
-"""A larger pool is filled with shifted copies that have a pixel changed, to save time."""
+MOST_ORIGINALS = 1000
+"""To save time, a larger pool is filled with shifted copies that have rows of another."""
 
 
 def images(*shape: int) -> Draw:
@@ -96,5 +96,6 @@ def _drawn(generator: Composites | LevelSetCells, n: int, rng: np.random.Generat
     structures = np.resize(originals, (n, *originals.shape[1:]))
     for structure in structures[len(originals) :]:
         structure[:] = np.roll(structure, rng.integers(structure.shape[:2]), axis=(0, 1))
-        structure.flat[rng.choice(np.flatnonzero(structure < structure.max()), 1)] = structure.max()
+        rows = rng.integers(1, len(structure) // 2)
+        structure[:rows] = originals[rng.integers(len(originals)), :rows]
     return structures

@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import tracemalloc
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import chdir, contextmanager
 from dataclasses import dataclass
@@ -105,7 +106,14 @@ def _call(call: Callable[[], object], inputs: Path, warm_up: bool) -> dict[str, 
             resident, started = _megabytes("VmRSS"), cpu_seconds()
             call()
             repeats.append({"cpu": cpu_seconds() - started, "peak": _megabytes("VmHWM") - resident})
-    return min(repeats[warm_up:], key=lambda repeat: repeat["cpu"])
+    quickest = min(repeats[warm_up:], key=lambda repeat: repeat["cpu"])
+    if warm_up:  # a small call may fit into what Python has freed and kept
+        with _scratch(inputs):
+            tracemalloc.start()
+            call()
+            quickest["peak"] = max(quickest["peak"], tracemalloc.get_traced_memory()[1] / 1e6)
+            tracemalloc.stop()
+    return quickest
 
 
 @contextmanager

@@ -23,6 +23,8 @@ from fewsim.progress import progress
 
 WORKER_START_SECONDS = 0.7
 """Work that is expected to end sooner than this is not worth starting processes for."""
+HAND_OVER_SECONDS = 5.0
+"""If each item takes longer, one more worker takes the place of the calling process."""
 OWN_CHUNK_SECONDS, SENT_CHUNK_SECONDS = 0.02, 0.3
 """Quick items are done, and sent to workers, in chunks that take about this long."""
 IDLE_WORKER_SECONDS = 300
@@ -98,8 +100,8 @@ class _Job:
             self._timer.cancel()
             if self._item_seconds * self._left > WORKER_START_SECONDS:
                 self._call_in_workers()
-            if self._item_seconds > WORKER_START_SECONDS:
-                self._hand_over()
+            if self._crews:
+                self._make_way()
 
     def close(self) -> None:
         """Keep the workers for the next job, or end them if they are still busy."""
@@ -141,10 +143,12 @@ class _Job:
                 self._cores = _cores()
                 self._hire(min(self._cores - 1, self._left))
 
-    def _hand_over(self) -> None:
-        """Slow calls may hold the GIL and starve the workers, so one more takes this core."""
+    def _make_way(self) -> None:
+        """A call may hold the GIL, and then the workers get their next items only between calls."""
+        time.sleep(min(self._item_seconds / 100, 0.02))
         with self._lock:
-            if len(self._crews) == 1 and self._left >= self._cores:
+            is_slow = self._item_seconds > HAND_OVER_SECONDS
+            if is_slow and len(self._crews) == 1 and self._left >= self._cores:
                 self._hire(1, takes_over=True)
 
     def _hire(self, size: int, takes_over: bool = False) -> None:

@@ -8,8 +8,11 @@ from scipy.stats import spearmanr
 
 from fewsim.errors import InputError
 from fewsim.learning.pool import Pool
+from fewsim.microstructure.composites import Composites
 from fewsim.microstructure.solar import grid
+from fewsim.microstructure.solar.device import GUMMEL_STEPS
 from fewsim.microstructure.solar.drift_diffusion import DriftDiffusion
+from fewsim.microstructure.solar.equations import Equations
 from fewsim.microstructure.solar.figure import fields_figure
 
 THERMAL_VOLTAGE = k * 300 / e
@@ -109,6 +112,15 @@ def test_wide_films_get_the_same_answer_from_the_sparse_solver(monkeypatch):
     banded = DriftDiffusion().simulate(blend())
     monkeypatch.setattr(grid, "WIDEST_BAND_2D", 0)
     assert DriftDiffusion().simulate(blend()) == pytest.approx(banded, rel=1e-6)
+
+
+def test_a_thick_film_gets_newtons_answer_without_its_costly_steps(monkeypatch):
+    film = Composites(shape=(632, 12), grain_size=(6, 19)).generate(1, seed=1).values[0]
+    by_newton = DriftDiffusion(max_iterations=30).solve(film)
+    monkeypatch.delattr(Equations, "coupled_step")
+    by_gummel = DriftDiffusion().solve(film)
+    assert by_gummel.iterations > GUMMEL_STEPS + 1
+    assert by_gummel.current == pytest.approx(by_newton.current, rel=1e-3)
 
 
 @pytest.mark.parametrize("structure", [island(), 1 - island(), blend(), blend((24, 6, 6))])
