@@ -91,10 +91,10 @@ CASES = [
     ),
     _oracle("elastic", OF_VOLUMES, 5, VOLUMES, comparison=comparisons.stiffness(VOLUMES, 2)),
     _oracle("elastic", "{} of 51²", 400, SQUARES, comparison=comparisons.stiffness(SQUARES, 50)),
-    _oracle("elastic", "{} of 51³", 1, images(51, 51, 51)),
+    _oracle("elastic", "{} of 51³", 3, images(51, 51, 51)),
     _oracle("elastic", "10 of {} pixels", 7400, growing_images(10), **_IN_PIXELS),
-    _oracle("drift_diffusion", OF_IMAGES, 10, IMAGES),
-    _oracle("drift_diffusion", "{} of 101×401", 2, images(101, 401)),
+    _oracle("drift_diffusion", OF_IMAGES, 30, IMAGES),
+    _oracle("drift_diffusion", "{} of 101×401", 5, images(101, 401)),
     _oracle(
         "drift_diffusion",
         "2 of {} pixels",

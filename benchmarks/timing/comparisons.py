@@ -104,24 +104,29 @@ def two_point(draw: inputs.Draw, count: int) -> Comparison:
 
 
 def gaussian_process(pythons: Pythons, rng: Generator) -> Iterator[str]:
-    """A length scale for each of 20 features and a learned noise, on 300 labels and 20,000 rows."""
-    x = inputs.table(20_000, 20, rng)
-    labels = Labels(np.arange(300), (y := inputs.target(x))[:300])
+    """A length scale for each of 20 features and a learned noise, on 300 labels and 20,000 rows.
 
-    def fit_ours() -> Array:
+    The optimisers' step counts scatter, so there are several tables.
+    """
+    tables, rows = [inputs.table(20_000, 20, rng) for _ in range(5)], np.arange(300)
+
+    def by_fewsim(x: Array, y: Array) -> Array:
         model = GaussianProcess()
-        model.fit(x, labels, rng)
+        model.fit(x, Labels(rows, y[rows]), rng)
         return model.posterior(x).target_mean()
 
-    def fit_theirs() -> Array:
+    def by_scikit_learn(x: Array, y: Array) -> Array:
         kernel = ConstantKernel() * Matern(np.ones(20), nu=1.5) + WhiteKernel()
         model = GaussianProcessRegressor(kernel, normalize_y=True)
         with warnings.catch_warnings(action="ignore"):
-            return model.fit(x[labels.rows], labels.target).predict(x, return_std=True)[0]
+            return model.fit(x[rows], y[rows]).predict(x, return_std=True)[0]
 
-    ours, theirs = timed(fit_ours), timed(fit_theirs)
-    errors = [np.abs(timing.values - y)[len(labels) :].mean() for timing in (theirs, ours)]
-    yield _ratio("scikit-learn", theirs, ours, f"{errors[0] / errors[1]:.1f}× our error")
+    def error(fit: Callable[[Array, Array], Array]) -> float:
+        errors = [fit(x, inputs.target(x)) - inputs.target(x) for x in tables]
+        return float(np.abs(errors)[:, len(rows) :].mean())
+
+    ours, theirs = (timed(partial(error, fit)) for fit in (by_fewsim, by_scikit_learn))
+    yield _ratio("scikit-learn", theirs, ours, f"{theirs.values / ours.values:.1f}× our error")
 
 
 def solar_cell_loop(pythons: Pythons, rng: Generator) -> Iterator[str]:

@@ -32,11 +32,13 @@ def test_the_kernel_and_its_gradients(smoothness, is_square):
 
 @pytest.mark.parametrize("m", [1, 25])
 def test_the_density_and_its_gradients(m):
-    root, values, results = draw(m, m + 3), draw(m), []
-    for kind, wrap in [
-        (Normal, to_linear_operator),
-        (torch.distributions.MultivariateNormal, torch.clone),
-    ]:
-        density = kind(values.new_zeros(m), wrap(root @ root.T)).log_prob(values)
-        results.append([density, *torch.autograd.grad(3 * density, [root, values])])
+    leaves = root, spread, values = draw(m, m + 3), draw(m, 1), draw(m)
+    signal, noise, zeros = root @ root.T, spread[:, 0] ** 2, values.new_zeros(m)
+    results = []
+    for normal in (
+        Normal(zeros, to_linear_operator(signal).add_diagonal(noise)),
+        torch.distributions.MultivariateNormal(zeros, signal + noise.diag()),
+    ):
+        density = normal.log_prob(values)
+        results.append([density, *torch.autograd.grad(3 * density, leaves, retain_graph=True)])
     torch.testing.assert_close(*results)

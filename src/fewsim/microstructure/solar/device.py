@@ -17,9 +17,9 @@ from fewsim.microstructure.solar.cell import Cell
 from fewsim.microstructure.solar.equations import Equations, Sweep
 from fewsim.microstructure.solar.grid import Grid
 
-GUMMEL_STEPS, HALVING_STEPS, NEWTON_STEPS = 15, 10, 20
-"""Gummel's steps are tens of times cheaper than Newton's. After the first so many they go on while
-their size halves within so many, and so many are left for Newton's method."""
+GUMMEL_STEPS, ROWS_PER_GUMMEL_STEP, NEWTON_STEPS = 15, 20, 20
+"""Gummel's steps are tens of times cheaper than Newton's. A film gets the first number of them, and
+a thick one more, as long as the last number is left for Newton's method."""
 NEWTON_MAX_PIXELS = 300_000
 NEWTON_MAX_SECTION = 600
 """Larger films, or ones with more pixels across, keep to Gummel: Newton would take gigabytes."""
@@ -82,7 +82,8 @@ def steady_state(
     Raises:
         SimulationError: If the iteration breaks down or has not converged in time.
     """
-    mixer, gummel, sizes = _AndersonMixer(), True, []
+    mixer = _AndersonMixer()
+    for_thickness = min(len(acceptor) // ROWS_PER_GUMMEL_STEP, max_iterations - NEWTON_STEPS)
     section = Grid(acceptor.shape).bandwidth
     newton_fits = acceptor.size <= NEWTON_MAX_PIXELS and section <= NEWTON_MAX_SECTION
     failure = f"no steady state at {voltage:g} V"
@@ -94,12 +95,10 @@ def steady_state(
             for iteration in range(1, max_iterations + 1):
                 sweep = equations.sweep(state)
                 stepped = equations.poisson_step(sweep.state)
-                sizes.append(np.abs(stepped - state).max())
-                if sizes[-1] < SETTLED * tolerance and _is_balanced(equations, sweep, tolerance):
+                settled = np.abs(stepped - state).max() < SETTLED * tolerance
+                if settled and _is_balanced(equations, sweep, tolerance):
                     return _solution(equations, voltage, sweep, iteration)
-                if gummel and newton_fits and iteration >= GUMMEL_STEPS:
-                    halves = sizes[-1] < sizes[-1 - HALVING_STEPS] / 2
-                    gummel = halves and iteration + NEWTON_STEPS < max_iterations
+                gummel = iteration < max(GUMMEL_STEPS, for_thickness) or not newton_fits
                 state = mixer.mix(state, stepped) if gummel else equations.coupled_step(sweep)
         except (ArithmeticError, np.linalg.LinAlgError, RuntimeError) as error:
             raise SimulationError(f"{failure}: the iteration broke down ({error})") from None

@@ -34,7 +34,9 @@ class Normal(gpytorch.distributions.MultivariateNormal):
     """Its density comes from a Cholesky factor at any size; GPyTorch's own is rough above 800."""
 
     def log_prob(self, value: Tensor) -> Tensor:
-        return _LogDensity.apply(self.lazy_covariance_matrix.to_dense(), value - self.loc)
+        """For a dense covariance plus a diagonal one, as a likelihood leaves it."""
+        signal, noise = self.lazy_covariance_matrix.linear_ops
+        return _LogDensity.apply(signal.to_dense(), noise.diagonal(), value - self.loc)
 
 
 def cholesky(matrix: Tensor, tries: int) -> Tensor:
@@ -81,10 +83,12 @@ class _Matern(torch.autograd.Function):
 
 
 class _LogDensity(torch.autograd.Function):
-    """log N(y | 0, K). With α = K⁻¹y, its gradients are (α·αᵀ - K⁻¹)/2 and -α."""
+    """log N(y | 0, K), K = signal + diag(noise). With α = K⁻¹y, ∂K = (α·αᵀ - K⁻¹)/2 and ∂y = -α."""
 
     @staticmethod
-    def forward(context: Any, covariance: Tensor, values: Tensor) -> Tensor:
+    def forward(context: Any, signal: Tensor, noise: Tensor, values: Tensor) -> Tensor:
+        covariance = signal.clone()
+        covariance.diagonal().add_(noise)
         lower = cholesky(covariance.mT, tries=3)  # LAPACK's layout, without a transposition
         weights = torch.from_numpy(dpotrs(lower.numpy(), values.detach().numpy(), lower=True)[0])
         context.save_for_backward(lower, weights)
@@ -92,10 +96,10 @@ class _LogDensity(torch.autograd.Function):
         return -surprise / 2 - lower.diagonal().log().sum()
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor]:
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         lower, weights = context.saved_tensors
         # K is symmetric, so one triangle can carry the gradient of both.
         triangle = dsyr(-1.0, weights.numpy(), a=half_inverse(lower), lower=True, overwrite_a=True)
         of_covariance = torch.from_numpy(triangle.T).mul_(-gradient)
-        of_covariance.diagonal().div_(2)
-        return of_covariance, -gradient * weights
+        of_noise = of_covariance.diagonal().div_(2).clone()
+        return of_covariance, of_noise, -gradient * weights
