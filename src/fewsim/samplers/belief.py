@@ -7,10 +7,12 @@ from fewsim.arrays import Floats, Rows
 from fewsim.learning.posterior import Posterior
 from fewsim.samplers.ranking import top
 
-LOOKAHEAD = 32
-"""Covariances are computed for this many likely picks at once: one pass over the pool's memory
-takes about as long for all of them as for five."""
-REHEARSED_PER_PICK, REHEARSED_SHARE = 16, 0.02
+LOOKAHEAD = 48
+"""Covariances are computed for this many likely picks at once: a pass over the pool's memory
+then serves them all, at a fifth of the cost for each."""
+KEPT_COLUMNS = 2 * LOOKAHEAD
+"""So many of those are kept in case they are picked later."""
+REHEARSED_PER_PICK, REHEARSED_SHARE = 12, 0.02
 """The likely picks are sought among the best rows: so many for each, up to this share of all."""
 
 
@@ -34,7 +36,8 @@ class Conditioned:
         self.weight = posterior.link.weight(posterior.mean[self.rows], self.variance)
         self.observed: list[int] = []
         self._factors = np.empty((len(pending) + picks, len(self.rows)))
-        self._prepare(np.empty(0, dtype=np.intp))
+        self._prepared: dict[int, tuple[Floats, int]] = {}
+        """Likely picks' covariances, each with the number of observations that it allows for."""
         for index in range(len(pending)):
             if index not in self._prepared:
                 self._prepare(np.arange(index, min(index + LOOKAHEAD, len(pending))))
@@ -68,17 +71,18 @@ class Conditioned:
         of_labels = self.covariance(best, best) + self._posterior.noise * np.eye(len(best))
         scale = np.sqrt(scores[best].clip(min=0) / (self.variance[best] + self._posterior.noise))
         pivots = dpstrf(scale[:, None] * of_labels * scale)[1]
-        return best[pivots[:count] - 1]
+        return np.setdiff1d(best[pivots[:count] - 1], list(self._prepared))
 
     def _prepare(self, indices: Rows) -> None:
-        columns = self.covariance(indices) if len(indices) else ()
-        self._prepared = dict(zip(indices.tolist(), columns, strict=True))
-        self._prepared_at = len(self.observed)
+        columns = ((column.copy(), len(self.observed)) for column in self.covariance(indices))
+        kept = list(self._prepared.items())[-KEPT_COLUMNS:]
+        self._prepared = dict([*kept, *zip(indices.tolist(), columns, strict=True)])
 
     def _observe(self, index: int) -> Floats:
-        since = self._factors[self._prepared_at : len(self.observed)]
+        column, observations = self._prepared.pop(index)
+        since = self._factors[observations : len(self.observed)]
         factor = self._factors[len(self.observed)]
-        np.subtract(self._prepared[index], since[:, index] @ since, out=factor)
+        np.subtract(column, since[:, index] @ since, out=factor)
         factor /= np.sqrt(max(factor[index], 0.0) + self._posterior.noise)
         self.variance -= factor**2
         # Rounding must not take away more variance than there is.

@@ -4,11 +4,8 @@ import numpy as np
 
 from fewsim.arrays import Array, Floats, Rows
 from fewsim.learning.posterior import Posterior
-from fewsim.samplers.belief import LOOKAHEAD
+from fewsim.samplers.belief import KEPT_COLUMNS, LOOKAHEAD
 from fewsim.samplers.ranking import top
-
-KEPT_COLUMNS = 4 * LOOKAHEAD
-"""The covariances of this many likely centres are kept."""
 
 
 class Clusters:
@@ -56,8 +53,8 @@ class Clusters:
         return [row for o, r in zip(owners, ranks, strict=True) for row in costliest[o][r : r + 1]]
 
     def _prepare(self, centres: list[int]) -> None:
-        block = np.ascontiguousarray(self._posterior.covariance(self._rows, np.array(centres)).T)
-        columns = [*self._columns.items(), *zip(centres, block, strict=True)]
+        block = self._posterior.covariance(self._rows, np.array(centres)).T
+        columns = [*self._columns.items(), *zip(centres, map(np.copy, block), strict=True)]
         self._columns = dict(columns[-KEPT_COLUMNS:])
 
     def _add(self, centre: int) -> None:
