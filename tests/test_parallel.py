@@ -11,7 +11,7 @@ import pytest
 from threadpoolctl import threadpool_info
 
 from fewsim import parallel
-from fewsim.parallel import parallel_map
+from fewsim.parallel import parallel_map, threaded_map
 
 
 @pytest.fixture
@@ -88,3 +88,12 @@ def test_a_function_that_cannot_be_sent_runs_in_the_caller(three_cores):
 
     outputs = parallel_map(partial(guarded, threading.Lock()), range(20), "")
     assert list(outputs) == list(range(20))
+
+
+def test_threads_keep_the_order_and_wait_for_a_slow_reader(three_cores):
+    started = []
+    outputs = threaded_map(lambda item: (started.append(item), item)[1], range(50))
+    assert next(outputs) == 0
+    time.sleep(0.05)
+    assert len(started) <= 4
+    assert list(outputs) == list(range(1, 50))

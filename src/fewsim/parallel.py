@@ -56,7 +56,13 @@ def threaded_map(function: Callable[..., Output], items: Sequence[object]) -> It
     """Likewise on threads, for calls that share large arrays and spend their time in NumPy."""
     threads = _cores() if len(items) >= FEWEST_THREADED_ITEMS else 1
     with ThreadpoolController().limit(limits=1), ThreadPoolExecutor(threads) as executor:
-        yield from executor.map(function, items)
+        running: deque[Future[Output]] = deque()  # `executor.map` would let outputs pile up
+        for item in items:
+            running.append(executor.submit(function, item))
+            if len(running) > threads:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
 
 
 class _Job:
@@ -85,8 +91,6 @@ class _Job:
 
     def chunks(self) -> Iterator[list[Any]]:
         """The outputs, in order."""
-        if len(self._items) > 1:
-            self._timer.start()
         own_chunks = 0
         while self._left or self._claims:
             if self._claims and (self._claims[0].done() or not (self._left and self._takes_part)):
@@ -125,6 +129,8 @@ class _Job:
             claim: Future[list[Any]] = Future()
             self._claims.append(claim)
             self._left -= size
+            if start == 0 and self._left:
+                self._timer.start()
         try:
             outputs, spent = run(self._function, self._items[start : start + size])
         except BaseException as error:

@@ -51,7 +51,7 @@ def test_each_failure_gets_a_line_and_the_other_jobs_finish(run):
     (line,) = failure.value.code.splitlines()
     assert "seed0-model.smoothness=2'" in line
     assert "seed1-model.smoothness=2'" in line
-    assert "0.5, 1.5 or 2.5" in line
+    assert "one of 0.5, 1.5, 2.5" in line
     assert len(list(Path("t").glob("*2.5/test_predictions.csv"))) == 2
 
 

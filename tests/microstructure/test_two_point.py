@@ -1,5 +1,6 @@
 import tracemalloc
 
+import joblib
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -100,6 +101,7 @@ def test_a_mapped_pool_streams_in_less_memory_than_it_takes(tmp_path, monkeypatc
     monkeypatch.setattr(two_point, "BYTES_IN_MEMORY", 2**16)
     monkeypatch.setattr(streaming_pca, "ENTRIES_PER_CHUNK", 2**14)
     monkeypatch.setattr(parallel, "WORKER_START_SECONDS", 600)  # all is traced in this process
+    monkeypatch.setattr(joblib, "cpu_count", lambda: 2)  # each thread holds a chunk
     mapped = Pool.numbered(np.load(tmp_path / "pool.npy", mmap_mode="r"))
     tracemalloc.start()
     scores = TwoPoint(n_components=3).fit_transform(mapped).values
