@@ -1,7 +1,7 @@
 """Fourier features of a cell that, like its gap, ignore shifts and the scale of ε."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from itertools import combinations_with_replacement, product
 from typing import ClassVar, TypeAlias
 
@@ -11,6 +11,7 @@ from fewsim.arrays import Array, Floats, Rows
 from fewsim.errors import InputError
 from fewsim.learning.contracts import StructureFeaturiser
 from fewsim.learning.pool import Pool
+from fewsim.parallel import threaded_map
 from fewsim.photonics.cells import CONVENTION, as_permittivity
 
 Waves: TypeAlias = tuple[tuple[int, int], ...]
@@ -74,17 +75,21 @@ class FourierInvariants(StructureFeaturiser):
 
     def transform(self, pool: Pool) -> Pool:
         if pool.columns is None:
-            table = np.empty((len(pool), len(self.columns())))
             step = max(1, PIXELS_PER_BLOCK // max(1, pool.values[:1].size))
-            for start in range(0, len(pool), step):
-                block = pool.values[start : start + step]
-                self._describe_named((pool.ids[start], block[0]))  # checks the shape and the type
-                fit = (np.isfinite(block) & (block > 0)).all(axis=(1, 2))
-                for row in np.flatnonzero(~fit).tolist():
-                    self._describe_named((pool.ids[start + row], block[row]))  # names the fault
-                table[start : start + step] = _invariants(block.astype(np.float64))
-            pool = Pool(pool.ids, table, self.columns())
+            blocks = [slice(start, start + step) for start in range(0, len(pool), step)]
+            rows = threaded_map(partial(self._describe_block, pool), blocks)
+            columns = self.columns()
+            pool = Pool(pool.ids, np.vstack([np.empty((0, len(columns))), *rows]), columns)
         return super().transform(pool)
+
+    def _describe_block(self, pool: Pool, rows: slice) -> Floats:
+        ids, cells = pool.ids[rows], pool.values[rows]
+        if rows.start == 0:
+            self._describe_named((ids[0], cells[0]))  # checks the shape and the type
+        fit = (np.isfinite(cells) & (cells > 0)).all(axis=(1, 2))
+        for row in np.flatnonzero(~fit).tolist():
+            self._describe_named((ids[row], cells[row]))  # names the fault
+        return _invariants(cells.astype(np.float64))
 
 
 def symmetry_permutations() -> Rows:
