@@ -168,7 +168,12 @@ def sweeping(n: int, rng: Generator) -> Job:
     name = inputs.save_table(values, "parquet", y=inputs.target(values))
     options = [f"dataset.table={name}", "target=y", "budget=30", f"seed=range({n})"]
     command = ["run", "-m", *options, "launcher=local", "dir=new"]
-    return Job(command, lambda: [_study(values, 30, seed, f"new/{seed}") for seed in range(n)])
+
+    def call() -> None:
+        for seed in range(n):
+            _study(values, 30, seed, f"new/{seed}")
+
+    return Job(command, call)
 
 
 def reporting(n: int, rng: Generator) -> Job:

@@ -14,6 +14,7 @@ import tracemalloc
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import chdir, contextmanager
 from dataclasses import dataclass
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -23,6 +24,8 @@ import numpy as np
 from peer import MOST_REPEATS, REPEAT_FOR_SECONDS
 
 GROWTH = 10
+REPEAT_UNDER_SECONDS = 15
+"""A shorter command is timed twice on each number of cores: memory is slower on its first use."""
 STATE = "state"
 """A job's folder of this name may be changed, so each measurement gets a fresh copy of it."""
 
@@ -74,7 +77,12 @@ def measure(case: Case, seed: int, cores: list[int], peers: Mapping[str, str]) -
                 nothing_compiled = {"NUMBA_CACHE_DIR": str(inputs / "numba")}
                 figures["first"] = _command(job.command, inputs, cores[:1], nothing_compiled)
             if n > case.small and case.shares_cores and len(cores) > 1:
-                figures["two_cores"] = _command(job.command, inputs, cores[:2])
+                one, two = figures["command"][-1:], [_command(job.command, inputs, cores[:2])]
+                if one[0]["wall"] < REPEAT_UNDER_SECONDS:
+                    one.append(_command(job.command, inputs, cores[:1]))
+                    two.append(_command(job.command, inputs, cores[:2]))
+                figures["command"][-1] = min(one, key=itemgetter("wall"))
+                figures["two_cores"] = min(two, key=itemgetter("wall"))
     if case.comparison:
         with _scratch():
             figures["peers"] = list(case.comparison(peers, rng))
