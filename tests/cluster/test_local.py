@@ -1,3 +1,4 @@
+import os
 import signal
 from collections import Counter
 from pathlib import Path
@@ -108,23 +109,26 @@ def test_parallel_jobs_share_the_cores_the_pool_and_the_labels(start, notes, two
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "options, stop, status",
+    "options, busy, stop, status",
     [
-        ([], signal.SIGTERM, 143),
-        ([], signal.SIGKILL, -signal.SIGKILL),
-        (["-m", "launcher=local", "seed=0,1"], signal.SIGTERM, 143),
-        (["-m", "launcher=local", "seed=0,1"], signal.SIGKILL, -signal.SIGKILL),
+        ([], "command", signal.SIGTERM, 143),
+        ([], "worker", signal.SIGTERM, 143),
+        ([], "worker", signal.SIGKILL, -signal.SIGKILL),
+        (["-m", "launcher=local", "seed=0,1"], "worker", signal.SIGTERM, 143),
+        (["-m", "launcher=local", "seed=0,1"], "worker", signal.SIGKILL, -signal.SIGKILL),
     ],
-    ids=["run-term", "run-kill", "sweep-term", "sweep-kill"],
+    ids=["caller-term", "run-term", "run-kill", "sweep-term", "sweep-kill"],
 )
 def test_a_stopped_run_fails_and_leaves_no_worker(
-    start, notes, wait_until, two_cores, options, stop, status
+    start, notes, wait_until, two_cores, options, busy, stop, status
 ):
     slow = "oracle.seconds=1", "oracle.halt_at=3", "dataset.test_size=0", "initial=16"
-    process = start(*options, *slow, "logger=wandb", "dir=a")
+    where = f"+oracle.halt_in={busy}", f"+oracle.test_process={os.getpid()}"
+    process = start(*options, *slow, *where, "logger=wandb", "dir=a")
     wait_until(lambda: notes("halted"), unless_ended=process)
     workers = psutil.Process(process.pid).children(recursive=True)
-    assert int(notes("halted")[0]) in [worker.pid for worker in workers]
+    expected = workers if busy == "worker" else [process]
+    assert int(notes("halted")[0]) in [each.pid for each in expected]
     process.send_signal(stop)
     assert process.wait(timeout=60) == status
     _, alive = psutil.wait_procs(workers, timeout=20)

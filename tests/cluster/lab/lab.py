@@ -51,10 +51,14 @@ class RowMeans(StructureFeaturiser):
 class Wave(Solver):
     halt_at: int | None = None
     seconds: float = 0.0
+    halt_in: str | None = None
+    test_process: int | None = None
     revision = 1
 
     def simulate(self, structure):
-        halt_once(self.halt_at)
+        is_command = os.getppid() == self.test_process
+        if self.halt_in in (None, "command" if is_command else "worker"):
+            halt_once(self.halt_at)
         note("simulated", f"{structure[0, 0]} {os.getpid()}")
         note("cores", f"{os.getenv('LOKY_MAX_CPU_COUNT')} {os.getenv('MKL_NUM_THREADS')}")
         time.sleep(self.seconds)
