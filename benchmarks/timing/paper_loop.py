@@ -4,8 +4,10 @@ fewsim's time includes its ledger, its metrics and offline W&B logging with W&B'
 Each side gives its final MAE. Imports are left out.
 """
 
+import sys
 import tempfile
 import warnings
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import numpy as np
@@ -32,7 +34,7 @@ def with_fewsim() -> Timed:
 
 
 def _run(budget: int) -> Timed:
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, redirect_stdout(sys.stderr):
         options = ["experiment=opv_paper", "sampler=igs", "diagnostics=[]", f"budget={budget}"]
         started = cpu_seconds()
         launch("run", [*options, f"dir={folder}"])
