@@ -17,9 +17,9 @@ State: TypeAlias = dict[str, Array]
 CACHED_ENTRIES = 2**16
 
 
-def pieces(rows: int, width: int, least: int = 256) -> list[slice]:
-    """Slices of so many rows of this width, of about CACHED_ENTRIES but at least `least` rows."""
-    step = max(CACHED_ENTRIES // max(width, 1), least)
+def pieces(rows: int, width: int, least: int = 256, entries: int = CACHED_ENTRIES) -> list[slice]:
+    """Slices of so many rows of this width, of about `entries` but at least `least` rows."""
+    step = max(entries // max(width, 1), least)
     return [slice(start, start + step) for start in range(0, rows, step)]
 
 

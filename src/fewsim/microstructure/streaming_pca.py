@@ -7,7 +7,7 @@ from typing import IO
 
 import numpy as np
 
-from fewsim.arrays import Array, Floats
+from fewsim.arrays import Array, Floats, pieces
 from fewsim.parallel import threaded_map
 
 ENTRIES_PER_CHUNK, LEAST_CHUNK_ROWS = 2**19, 64
@@ -39,16 +39,17 @@ class CentredRows:
     def map(self, function: Callable[[Floats], Floats]) -> Iterator[Floats]:
         """`function` of each centred chunk, in order, on all cores."""
         width = len(self.mean)
-        rows = max(LEAST_CHUNK_ROWS, ENTRIES_PER_CHUNK // width)
         row_bytes = width * np.dtype(np.float32).itemsize
 
-        def of_chunk(start: int) -> Floats:
+        def of_chunk(rows: slice) -> Floats:
             with self._lock:
-                self._scratch.seek(start * row_bytes)
-                data = self._scratch.read(rows * row_bytes)
+                self._scratch.seek(rows.start * row_bytes)
+                data = self._scratch.read((rows.stop - rows.start) * row_bytes)
             return function(np.frombuffer(data, np.float32).reshape(-1, width) - self.mean)
 
-        return threaded_map(of_chunk, range(0, self.count, rows))
+        return threaded_map(
+            of_chunk, pieces(self.count, width, LEAST_CHUNK_ROWS, ENTRIES_PER_CHUNK)
+        )
 
 
 def principal_axes(rows: CentredRows, n_components: int) -> Floats:

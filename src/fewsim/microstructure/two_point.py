@@ -12,7 +12,7 @@ import numpy as np
 import scipy.fft
 
 from fewsim import options
-from fewsim.arrays import Array, Floats
+from fewsim.arrays import Array, Floats, pieces
 from fewsim.errors import InputError
 from fewsim.learning.contracts import Featuriser
 from fewsim.learning.pool import Pool
@@ -124,9 +124,9 @@ class TwoPoint(Featuriser):
 
     def _statistics(self, pool: Pool) -> Iterator[Array]:
         pairs = self._pairs()
-        step = max(1, PIXELS_PER_JOB // max(1, len(pairs) * math.prod(pool.values.shape[1:])))
-        starts = range(0, len(pool), step)
-        jobs = [(pool.ids[i : i + step], pool.values[i : i + step]) for i in starts]
+        pixels = len(pairs) * math.prod(pool.values.shape[1:])
+        blocks = pieces(len(pool), pixels, least=1, entries=PIXELS_PER_JOB)
+        jobs = [(pool.ids[block], pool.values[block]) for block in blocks]
         rows = functools.partial(_rows, self.n_phases, pairs, self.cutoff, self.periodic)
         return parallel_map(rows, jobs, "Correlating")
 

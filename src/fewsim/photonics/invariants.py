@@ -7,7 +7,7 @@ from typing import ClassVar, TypeAlias
 
 import numpy as np
 
-from fewsim.arrays import Array, Floats, Rows
+from fewsim.arrays import Array, Floats, Rows, pieces
 from fewsim.errors import InputError
 from fewsim.learning.contracts import StructureFeaturiser
 from fewsim.learning.pool import Pool
@@ -75,8 +75,9 @@ class FourierInvariants(StructureFeaturiser):
 
     def transform(self, pool: Pool) -> Pool:
         if pool.columns is None:
-            step = max(1, PIXELS_PER_BLOCK // max(1, pool.values[:1].size))
-            blocks = [slice(start, start + step) for start in range(0, len(pool), step)]
+            if len(pool):
+                self._describe_named((pool.ids[0], pool.values[0]))  # checks the shape and the type
+            blocks = pieces(len(pool), pool.values[:1].size, least=1, entries=PIXELS_PER_BLOCK)
             rows = threaded_map(partial(self._describe_block, pool), blocks)
             columns = self.columns()
             pool = Pool(pool.ids, np.vstack([np.empty((0, len(columns))), *rows]), columns)
@@ -84,8 +85,6 @@ class FourierInvariants(StructureFeaturiser):
 
     def _describe_block(self, pool: Pool, rows: slice) -> Floats:
         ids, cells = pool.ids[rows], pool.values[rows]
-        if rows.start == 0:
-            self._describe_named((ids[0], cells[0]))  # checks the shape and the type
         fit = (np.isfinite(cells) & (cells > 0)).all(axis=(1, 2))
         for row in np.flatnonzero(~fit).tolist():
             self._describe_named((ids[row], cells[row]))  # names the fault
